@@ -1,0 +1,35 @@
+"""Options that several commands share."""
+
+import functools
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from salnode.settings import PRESETS, Settings, parse_assignment
+
+
+def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `--preset`, `--config` and `--set`; the command receives their outcome as `settings`."""
+
+    @click.option("--preset", metavar="NAME", help=f"Start from this preset: {', '.join(PRESETS)}.")
+    @click.option("--config", metavar="FILE", type=click.Path(path_type=Path), help="A TOML file of settings.")
+    @click.option("--set", "assignments", metavar="KEY=VALUE", multiple=True, help="Change one setting; repeatable.")
+    @functools.wraps(command)
+    def with_settings(*args: Any, preset: str | None, config: Path | None, assignments: tuple[str], **rest: Any) -> Any:
+        return command(*args, settings=chosen_settings(preset, config, assignments), **rest)
+
+    return with_settings
+
+
+def chosen_settings(preset: str | None, config: Path | None, assignments: Iterable[str]) -> Settings:
+    """The preset, then the file's changes, then the flags'."""
+    settings = Settings.load(config, preset) if config else Settings.preset(preset or "default")
+    changes = parse_assignments(assignments)
+    return settings.changed(changes) if changes else settings
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Several `KEY=VALUE` as one set of changes."""
+    return {key: value for text in assignments for key, value in parse_assignment(text).items()}

@@ -1,0 +1,50 @@
+"""Publishing, and knowing who listens."""
+
+import threading
+from collections.abc import Sequence
+
+import zmq
+
+from salnode.wire.bodies import Buffer
+from salnode.wire.endpoints import Endpoint
+from salnode.wire.sockets import Sockets, bound_address, send_parts
+
+_MAX_SUBSCRIPTION_BYTES = 8192
+_EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
+
+
+class Outlet:
+    """An XPUB socket, which binds unless its endpoint says `connect:`. Any thread may use it, and it never blocks.
+
+    A subscriber that falls `queue` messages behind loses the newer ones, and costs nobody else anything.
+    """
+
+    def __init__(self, sockets: Sockets, endpoint: str, *, queue: int) -> None:
+        place = Endpoint.parse(endpoint, bind=True)
+        self._socket = sockets.open(zmq.XPUB, place, queue=queue, max_part=_MAX_SUBSCRIPTION_BYTES)
+        self._lock = threading.Lock()
+        self._prefixes: set[bytes] = set()
+        self._closed = False
+        self.address = bound_address(self._socket)
+
+    def subscriptions(self) -> tuple[bytes, ...]:
+        """The prefixes that someone wants now, ready for `topic.startswith`."""
+        with self._lock:
+            while not self._closed and int(self._socket.get(_EVENTS)) & _READABLE:
+                notice = self._socket.recv()
+                if notice[:1] == b"\x01":
+                    self._prefixes.add(notice[1:])
+                elif notice[:1] == b"\x00":
+                    self._prefixes.discard(notice[1:])
+            return tuple(self._prefixes)
+
+    def send(self, parts: Sequence[Buffer]) -> None:
+        """Publish one message, whose parts must never change."""
+        with self._lock:
+            if not self._closed:
+                send_parts(self._socket, parts)
+
+    def close(self) -> None:
+        """Ignore further use, so that the socket can be closed while other threads are still at work."""
+        with self._lock:
+            self._closed = True
