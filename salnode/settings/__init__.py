@@ -10,7 +10,7 @@ from msgspec import field
 from salnode.settings.camera import Calibration, Camera
 from salnode.settings.declare import Declaration, Section, about, checked, declarations
 from salnode.settings.presets import PRESETS
-from salnode.settings.sections import Contours, Crops, Ranking, Segmentation, Weights
+from salnode.settings.sections import Contours, Crops, Events, Gaze, Models, Ranking, Segmentation, Tracking, Weights
 
 __all__ = ["PRESETS", "Calibration", "Camera", "Declaration", "Settings", "checked", "parse_assignment", "read_toml"]
 
@@ -25,7 +25,11 @@ class Settings(Section, frozen=True):
     weights: Weights = Weights()
     ranking: Ranking = Ranking()
     contours: Contours = Contours()
+    tracking: Tracking = Tracking()
+    gaze: Gaze = Gaze()
+    events: Events = Events()
     crops: Crops = Crops()
+    models: Models = Models()
     camera: Camera = Camera()
     cameras: Annotated[dict[str, Camera], about("`camera` settings for single cameras, by name.")] = {}
 
@@ -53,7 +57,7 @@ class Settings(Section, frozen=True):
     def changed(self, changes: Mapping[str, Any], folder: Path | None = Path()) -> "Settings":
         """A copy with `changes`, given as nested tables or dotted keys. A bad one raises `ValueError`, naming it.
 
-        A `preset` starts again from that preset, keeping only what describes the cameras. Calibration files are
+        A `preset` starts again from that preset, keeping only what describes the cameras. Files are
         looked for in `folder`; with `None`, naming a file is an error.
         """
         values = self.to_mapping()
@@ -67,7 +71,14 @@ class Settings(Section, frozen=True):
         for table in tables:
             if folder is not None and isinstance(table, dict) and isinstance(table.get("calibration"), str):
                 table["calibration"] = msgspec.to_builtins(Calibration.load(folder / table["calibration"]))
-        return checked(values, type(self))
+        settings = checked(values, type(self))
+        for name, path in msgspec.structs.asdict(settings.models).items():
+            if isinstance(path, str) and path and path != getattr(self.models, name):
+                if folder is None:
+                    raise ValueError(f"models.{name}: a file cannot be named from here")
+                models = msgspec.structs.replace(settings.models, **{name: str((folder / path).resolve())})
+                settings = msgspec.structs.replace(settings, models=models)
+        return settings
 
     def for_camera(self, name: str) -> Camera:
         """One camera's settings: its own optics if it has any, and its zones as well as everyone's."""

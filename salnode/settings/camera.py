@@ -51,5 +51,7 @@ class Calibration(Section, frozen=True):
 
 class Camera(Section, frozen=True):
     calibration: Annotated[Calibration | None, about("A ROS calibration file's path, or its values.")] = None
-    fov_deg: Annotated[float, about("Horizontal field of view, used without a calibration; 0 is unknown.", 0, 179, "°")] = 0
+    fov_deg: Annotated[
+        float, about("Horizontal field of view, used without a calibration; 0 is unknown.", 0, 179, "°")
+    ] = 0.0
     ignore: Annotated[tuple[Zone, ...], about("Zones to ignore: [x, y, width, height] as shares of the frame.")] = ()

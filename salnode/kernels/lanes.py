@@ -1,0 +1,120 @@
+"""A vector of float32 for kernels whose loops numba cannot vectorise by itself.
+
+LLVM lowers it to whatever the processor has: AVX-512, AVX2, SSE or NEON. Vectors take `+`, `-` and `*`. An index
+counts elements from the start of a C-contiguous float32 array and is not checked, so callers leave room for `LANES`.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from llvmlite import binding, ir
+from numba import types
+from numba.core import cgutils
+from numba.core.typing.templates import ConcreteTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, models, register_model
+
+from salnode.arrays import Floats
+
+LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_INDEX = ir.IntType(32)
+
+
+class _LanesType(types.Type):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(name="Lanes")
+
+
+_lanes = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+
+
+def aligned_zeros(*shape: int) -> Floats:
+    """Zeros that start on a cache line, so that whole vectors never straddle two."""
+    size = int(np.prod(shape))
+    spare = np.zeros(size + 16, np.float32)
+    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+
+
+def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    return builder.gep(array.data, [arguments[1]], inbounds=True)
+
+
+def _splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
+
+
+def _is_plain(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.dtype == types.float32 and array.layout == "C"
+
+
+def _load(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
+        return builder.load(address, align=4)
+
+    return (_lanes(array, types.intp), emit) if _is_plain(array) else None
+
+
+def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
+        builder.store(arguments[2], address, align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, types.intp, _lanes), emit) if _is_plain(array) else None
+
+
+def _spread(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _splat(builder, builder.load(_address(context, builder, signature, arguments)))
+
+    return (_lanes(array, types.intp), emit) if _is_plain(array) else None
+
+
+def _fill(_: Any, value: Any) -> Any:
+    return _lanes(types.float32), lambda context, builder, signature, arguments: _splat(builder, arguments[0])
+
+
+def _where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
+
+    return _lanes(_lanes, _lanes, _lanes, _lanes), emit
+
+
+def _any_less(_: Any, left: Any, right: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return cgutils.is_true(builder, builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES)))
+
+    return types.boolean(_lanes, _lanes), emit
+
+
+def _define(operation: Any, instruction: str) -> None:
+    infer_global(operation)(type("Lanes", (ConcreteTemplate,), {"cases": [_lanes(_lanes, _lanes)]}))
+    lower_builtin(operation, _LanesType, _LanesType)(
+        lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments, flags=["contract"])
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.iadd, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+
+load: Callable[[Floats, int], Any] = intrinsic(_load)
+"""`LANES` elements from an index on."""
+store: Callable[[Floats, int, Any], None] = intrinsic(_store)
+"""Write `LANES` elements from an index on."""
+spread: Callable[[Floats, int], Any] = intrinsic(_spread)
+"""One element in every lane."""
+fill: Callable[[Any], Any] = intrinsic(_fill)
+"""A number in every lane."""
+where_less: Callable[[Any, Any, Any, Any], Any] = intrinsic(_where_less)
+"""In each lane, `then if left < right else otherwise`."""
+any_less: Callable[[Any, Any], bool] = intrinsic(_any_less)
+"""Whether `left < right` in any lane."""

@@ -1,0 +1,55 @@
+"""Segmentation by sampled density: features, samples, density peaks, their hierarchy, connected regions, clean-up."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.segmentation.cleanup import clean_up, remove_thin
+from salnode.segmentation.density import find_modes
+from salnode.segmentation.features import pixel_features
+from salnode.segmentation.geometry import Geometry, find_runs, measure, sum_over
+from salnode.segmentation.hierarchy import cut_at_threshold
+from salnode.segmentation.regions import RegionGraph, connect_regions
+from salnode.segmentation.sampling import take_samples
+from salnode.settings.sections import Segmentation
+
+
+class Segments(NamedTuple):
+    labels: Ints
+    """(height, width): each pixel's region."""
+    graph: RegionGraph
+    runs: Ints
+    geometry: Geometry
+    own_features: int
+    """How many of the graph's features are the picture's own. The rest are guides."""
+
+    def mean_of(self, plane: Floats) -> Floats:
+        """Each region's mean of a (height, width) plane."""
+        return sum_over(self.runs, plane, len(self.graph.cluster)) / self.graph.areas
+
+
+def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) -> Segments:
+    """Divide a (3, height, width) L*a*b* picture into at most 256 connected regions.
+
+    `guides` are further planes, in ΔE, that regions should not straddle.
+    """
+    features = pixel_features(lab, settings)
+    if guides:
+        sharp = np.array([*lab, *guides])
+        lab, features = sharp, sharp if features is lab else np.array([*features, *guides])
+    samples = take_samples(features, settings)
+    cluster = cut_at_threshold(samples.points, find_modes(samples.points, settings), settings.cut)
+    return regions_of(cluster.take(samples.owner), features, lab, settings)
+
+
+def regions_of(clusters: Ints, features: Floats, lab: Floats, settings: Segmentation) -> Segments:
+    """The cleaned-up regions of a picture of cluster numbers."""
+    labels, graph = connect_regions(remove_thin(clusters, lab), features, lab)
+    graph, number = clean_up(graph, settings)
+    labels = number.take(labels)
+    runs = find_runs(labels)
+    return Segments(
+        labels, graph, runs, Geometry(*measure(runs, len(graph.cluster), *labels.shape)), len(features) - len(lab) + 3
+    )

@@ -1,0 +1,161 @@
+"""Estimate the samples' density in feature space, and cluster them by its peaks. Lau (2000), 5.2.1 and 6.1.2."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.kernels import kernel
+from salnode.kernels.graphs import number_sets, root, squared_distance
+from salnode.kernels.lanes import LANES, any_less, fill, load, spread, store, where_less
+from salnode.settings.sections import Segmentation
+
+NEIGHBOUR_SHARE = 0.004
+FEWEST_NEIGHBOURS = 8
+PEAK_SPACING = 0.5
+"""Neighbouring peaks closer than this many bandwidths are one."""
+
+
+class Modes(NamedTuple):
+    neighbours: Ints
+    """(samples, k), nearest first. Where a neighbour is out of reach, the sample itself."""
+    density: Floats
+    cluster: Ints
+    """Each sample's cluster."""
+    peaks: Ints
+    """Each cluster's densest sample."""
+
+
+def find_modes(points: Floats, settings: Segmentation) -> Modes:
+    """Cluster (samples, features) by the density peak that each climbs to."""
+    k = min(max(FEWEST_NEIGHBOURS, round(NEIGHBOUR_SHARE * len(points))), len(points) - 1)
+    neighbours, distances = nearest_neighbours(points, k)
+    squared_bandwidth = max(float(distances[:, -1].sum()) / len(points) if k else 0.0, 1e-6)
+    density = epanechnikov_density(distances, squared_bandwidth)
+    if settings.reach:
+        neighbours = np.where(
+            distances < settings.reach**2, neighbours, np.arange(len(points), dtype=np.int32)[:, None]
+        )
+    peak = climb_to_peaks(points, neighbours, density, PEAK_SPACING**2 * squared_bandwidth)
+    return Modes(neighbours, density, *_number_clusters(relabel_by_majority(peak, neighbours), density))
+
+
+def nearest_neighbours(points: Floats, k: int) -> tuple[Ints, Floats]:
+    """Each point's exact `k` nearest others and their squared distances, both (points, k), nearest first."""
+    return _search_outward(points, np.argsort(points[:, 0], kind="stable").astype(np.int32), k)
+
+
+@kernel
+def _search_outward(points: Floats, order: Ints, k: int) -> tuple[Ints, Floats]:
+    """Points next to each other in `order`, that of their first feature, search together, one a lane.
+
+    They look ever further up and down that order, until the first feature alone puts a candidate too far away.
+    """
+    count, features = points.shape
+    neighbours, distances = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
+    seekers = np.empty((features, LANES), np.float32)
+    best, found = np.empty((k, LANES), np.float32), np.empty((k, LANES), np.float32)
+    itself = np.empty(LANES, np.float32)
+    for start in range(0, count if k else 0, LANES):
+        for lane in range(LANES):
+            itself[lane] = point = order[min(start + lane, count - 1)]
+            for feature in range(features):
+                seekers[feature, lane] = points[point, feature]
+        best[:] = np.inf
+        up, down = start, start - 1
+        while up < count or down >= 0:
+            upward = up < count and (down < 0 or up - start - LANES <= start - down)
+            candidate = order[up if upward else down]
+            difference = load(seekers, 0) - spread(points, candidate * features)
+            apart, worst = difference * difference, load(best, (k - 1) * LANES)
+            within = up < start + LANES or any_less(apart, worst)
+            if upward:
+                up = up + 1 if within else count
+            else:
+                down = down - 1 if within else -1
+            for feature in range(1, features):
+                difference = load(seekers, feature * LANES) - spread(points, candidate * features + feature)
+                apart += difference * difference
+            if any_less(apart, worst):
+                number = fill(candidate)
+                other = load(itself, 0) - number
+                apart = where_less(fill(0), other * other, apart, fill(np.inf))
+                for slot in range(0, k * LANES, LANES):
+                    held, held_number = load(best, slot), load(found, slot)
+                    store(best, slot, where_less(apart, held, apart, held))
+                    store(found, slot, where_less(apart, held, number, held_number))
+                    number = where_less(apart, held, held_number, number)
+                    apart = where_less(held, apart, apart, held)
+        for lane in range(min(LANES, count - start)):
+            for slot in range(k):
+                neighbours[order[start + lane], slot] = np.int32(found[slot, lane])
+                distances[order[start + lane], slot] = best[slot, lane]
+    return neighbours, distances
+
+
+@kernel
+def epanechnikov_density(distances: Floats, squared_bandwidth: float) -> Floats:
+    """The kernel summed over each sample itself and its neighbours, from their squared `distances`."""
+    density = np.empty(len(distances), np.float32)
+    for sample in range(len(distances)):
+        total = 1.0
+        for slot in range(distances.shape[1]):
+            total += max(1 - distances[sample, slot] / squared_bandwidth, 0.0)
+        density[sample] = total
+    return density
+
+
+@kernel
+def climb_to_peaks(points: Floats, neighbours: Ints, density: Floats, squared_spacing: float) -> Ints:
+    """The peak that each sample reaches by steps to its densest neighbour. Close peaks whose slopes meet are one."""
+    uphill = np.empty(len(density), np.int32)
+    for sample in range(len(density)):
+        best = sample
+        for slot in range(neighbours.shape[1]):
+            other = neighbours[sample, slot]
+            best = other if density[other] > density[best] else best
+        uphill[sample] = best
+    peak = np.empty(len(density), np.int32)
+    for sample in range(len(density)):
+        peak[sample] = root(uphill, sample)
+    for sample in range(len(density)):
+        for slot in range(neighbours.shape[1]):
+            one, other = peak[sample], peak[neighbours[sample, slot]]
+            if one != other and squared_distance(points, one, other) < squared_spacing:
+                uphill[root(uphill, one)] = root(uphill, other)
+    return number_sets(uphill)[0]
+
+
+@kernel
+def relabel_by_majority(cluster: Ints, neighbours: Ints) -> Ints:
+    """Move each sample to the cluster that holds more than half of its neighbours, if one does."""
+    k = neighbours.shape[1]
+    relabelled = np.empty(len(cluster), np.int32)
+    for sample in range(len(cluster)):
+        leader, lead = cluster[sample], 0
+        for slot in range(k):  # Boyer and Moore's vote
+            vote = cluster[neighbours[sample, slot]]
+            leader = vote if lead == 0 else leader
+            lead += 1 if vote == leader else -1
+        votes = 0
+        for slot in range(k):
+            votes += cluster[neighbours[sample, slot]] == leader
+        relabelled[sample] = leader if 2 * votes > k else cluster[sample]
+    return relabelled
+
+
+@kernel
+def _number_clusters(cluster: Ints, density: Floats) -> tuple[Ints, Ints]:
+    """Close the gaps that emptied clusters left, and find each one's densest sample."""
+    number = np.empty(len(cluster), np.int32)
+    number[:] = -1
+    peaks = np.empty(len(cluster), np.int32)
+    count = 0
+    for sample in range(len(cluster)):
+        if number[cluster[sample]] < 0:
+            number[cluster[sample]], peaks[count] = count, sample
+            count += 1
+        cluster[sample] = number[cluster[sample]]
+        if density[sample] > density[peaks[cluster[sample]]]:
+            peaks[cluster[sample]] = sample
+    return cluster, peaks[:count]

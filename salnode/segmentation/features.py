@@ -1,0 +1,96 @@
+"""Colour and texture at each pixel. Lau (2000), 4.1 to 4.3."""
+
+import cv2
+import numpy as np
+
+from salnode.arrays import Bytes, Floats
+from salnode.kernels import kernel
+from salnode.settings.sections import Segmentation
+
+FINEST_WAVELENGTH = 8 / 3
+"""In pixels. The same filter on the picture halved once and twice gives the other two scales."""
+FULL_TEXTURE = 15.0
+"""Lau's `st`: the energy at which a texture's scale is trusted fully."""
+
+
+def _band_pass() -> Floats:
+    """Even Gabor filters summed over four orientations, with a gain of 1 at their wavelength and none for flat grey."""
+    y, x = np.mgrid[-2:3, -2:3]
+    envelope = np.exp(-(x**2 + y**2) / (2 * (0.45 * FINEST_WAVELENGTH) ** 2))
+    waves = [np.cos(2 * np.pi * (x * np.cos(a) + y * np.sin(a)) / FINEST_WAVELENGTH) for a in np.arange(4) * np.pi / 4]
+    summed = envelope * np.sum(waves, axis=0)
+    summed -= envelope * summed.sum() / envelope.sum()
+    band: Floats = (summed / (summed * waves[0]).sum()).astype(np.float32)
+    return band
+
+
+BAND_PASS = _band_pass()
+
+
+def to_lab(image_bgr: Bytes) -> Floats:
+    """(3, height, width): L* from 0 to 100, a* and b*."""
+    return _lab_planes(np.asarray(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2Lab), np.uint8))
+
+
+@kernel
+def _lab_planes(packed: Bytes) -> Floats:
+    height, width, _ = packed.shape
+    lab = np.empty((3, height * width), np.float32)
+    values = packed.reshape(-1)
+    for pixel in range(height * width):
+        lab[0, pixel] = np.float32(values[3 * pixel]) * np.float32(100 / 255)
+        lab[1, pixel] = np.float32(values[3 * pixel + 1]) - np.float32(128)
+        lab[2, pixel] = np.float32(values[3 * pixel + 2]) - np.float32(128)
+    return lab.reshape(3, height, width)
+
+
+def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
+    """(6, height, width): colour averaged over the local texture scale, then texture. Colour alone at no texture weight.
+
+    Texture and averaged colour are smooth, so they are worked out at half size.
+    """
+    if not settings.texture_weight:
+        return lab
+    half = np.array([cv2.pyrDown(plane) for plane in lab])
+    quarter = [cv2.pyrDown(plane) for plane in half]
+    half_size, full_size = half.shape[:0:-1], lab.shape[:0:-1]
+    fine, middle, coarse = (np.square(cv2.filter2D(level[0], -1, BAND_PASS)) for level in (lab, half, quarter))
+    power = np.array([cv2.pyrDown(fine), cv2.GaussianBlur(middle, (5, 5), 0), cv2.pyrUp(coarse, dstsize=half_size)])
+    wide = np.array([cv2.pyrUp(plane, dstsize=half_size) for plane in quarter])
+    smooth = _texture_and_scale(*(planes.reshape(3, -1) for planes in (power, half, wide)), settings.texture_weight)
+    features = np.empty((7, *lab.shape[1:]), np.float32)
+    for plane, target in zip(smooth.reshape(7, *half.shape[1:]), features, strict=True):
+        cv2.pyrUp(plane, target, full_size)
+    _keep_sharp_where_plain(features.reshape(7, -1), lab.reshape(3, -1))
+    return features[:6]
+
+
+@kernel
+def _texture_and_scale(power: Floats, narrow: Floats, wide: Floats, weight: float) -> Floats:
+    """(7, pixels): averaged colour, uniform texture (4.23), and how much of the averaged colour to use (4.25)."""
+    pixels = power.shape[1]
+    smooth = np.empty((7, pixels), np.float32)
+    gain, half = np.float32(weight / np.sqrt(3)), np.float32(0.5)
+    for pixel in range(pixels):
+        fine, middle, coarse = np.sqrt(power[0, pixel]), np.sqrt(power[1, pixel]), np.sqrt(power[2, pixel])
+        total = fine + middle + coarse
+        smooth[3, pixel] = gain * total
+        smooth[4, pixel] = gain * (coarse - half * (middle + fine))
+        smooth[5, pixel] = gain * np.float32(np.sqrt(0.75)) * (middle - fine)
+        # The scale, in units of the middle wavelength: `narrow` averages over 1 of them and `wide` over 2.
+        smooth[6, pixel] = (half * fine + middle + coarse + coarse) / max(total, np.float32(FULL_TEXTURE))
+    scale, one = smooth[6], np.float32(1)
+    for channel in range(3):
+        colour, near, far = smooth[channel], narrow[channel], wide[channel]
+        for pixel in range(pixels):
+            colour[pixel] = near[pixel] + max(scale[pixel] - one, np.float32(0)) * (far[pixel] - near[pixel])
+    return smooth
+
+
+@kernel
+def _keep_sharp_where_plain(features: Floats, lab: Floats) -> None:
+    scale = features[6]
+    for channel in range(3):
+        colour, sharp = features[channel], lab[channel]
+        for pixel in range(len(scale)):
+            colour[pixel] = sharp[pixel] + min(scale[pixel], np.float32(1)) * (colour[pixel] - sharp[pixel])

@@ -1,0 +1,132 @@
+"""From a picture of cluster numbers to a graph of connected regions."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.kernels import inlined, kernel
+from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, root
+from salnode.segmentation.sampling import label_sums
+
+
+class RegionGraph(NamedTuple):
+    sums: Floats
+    """(regions, 1 + features): area, then each feature's sum."""
+    cluster: Ints
+    """The cluster of each region's largest part."""
+    pairs: Ints
+    """(borders, 2): the regions that touch."""
+    borders: Floats
+    """(borders, 2): each border's length, and the sum along it of the step in colour across it."""
+
+    @property
+    def areas(self) -> Floats:
+        return self.sums[:, 0]
+
+    def means(self) -> Floats:
+        """(regions, features)."""
+        return self.sums[:, 1:] / self.sums[:, :1]
+
+    def joined(self, parent: Ints) -> tuple["RegionGraph", Ints]:
+        """The graph in which each of `parent`'s sets is one region, and each old region's number in it."""
+        number, count = number_sets(parent)
+        if count == len(parent):
+            return self, number
+        pairs, index = distinct_pairs(self.pairs, number)
+        cluster = _of_largest_part(self.cluster, self.sums, number, count)
+        return RegionGraph(
+            add_rows(self.sums, number, count), cluster, pairs, add_rows(self.borders, index, len(pairs))
+        ), number
+
+
+def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, RegionGraph]:
+    """Split (height, width) `clusters` into 4-connected regions. Gives each pixel's region, and their graph."""
+    labels, cluster = connected_components(clusters)
+    ends, steps = border_steps(labels, lab)
+    pairs, index = distinct_pairs(ends, np.arange(len(cluster), dtype=np.int32))
+    sums = label_sums(features, labels, len(cluster))
+    return labels, RegionGraph(sums, cluster, pairs, add_rows(steps, index, len(pairs)))
+
+
+@kernel
+def _of_largest_part(values: Ints, sums: Floats, number: Ints, count: int) -> Ints:
+    chosen, largest = np.empty(count, np.int32), np.zeros(count, np.float32)
+    for part in range(len(number)):
+        if sums[part, 0] > largest[number[part]]:
+            chosen[number[part]], largest[number[part]] = values[part], sums[part, 0]
+    return chosen
+
+
+@kernel
+def connected_components(clusters: Ints) -> tuple[Ints, Ints]:
+    """Number the 4-connected patches of equal value. Gives each pixel's patch, and each patch's value."""
+    height, width = clusters.shape
+    labels = np.empty((height, width), np.int32)
+    parent, value = np.empty(height * width, np.int32), np.empty(height * width, np.int32)
+    meetings = np.empty(width + 1, np.int32)
+    run = -1
+    for y in range(height):
+        row, out, previous = clusters[y], labels[y], -1
+        for x in range(width):
+            run += row[x] != previous
+            out[x], parent[run], value[run], previous = run, run, row[x], row[x]
+        if y == 0:
+            continue
+        above, runs_above = clusters[y - 1], labels[y - 1]
+        met, previous = 0, -1
+        for x in range(width):  # the columns where a run first meets one of its kind above
+            meetings[met] = x
+            met += (row[x] == above[x]) & (out[x] + runs_above[x] != previous)
+            previous = out[x] + runs_above[x]
+        for meeting in range(met):
+            x = meetings[meeting]
+            parent[root(parent, out[x])] = root(parent, runs_above[x])
+    number, count = number_sets(parent[: run + 1])
+    values = np.empty(count, np.int32)
+    for index in range(run + 1):
+        values[number[index]] = value[index]
+    flat = labels.reshape(-1)
+    for pixel in range(len(flat)):
+        flat[pixel] = number[np.uint32(flat[pixel])]
+    return labels, values
+
+
+@kernel
+def border_pixels(labels: Ints) -> Ints:
+    """(crossings, 2): the flat indices of every two side-by-side or stacked pixels whose labels differ."""
+    height, width = labels.shape
+    flat = labels.reshape(-1)
+    crossings = np.empty((2 * height * width + 1, 2), np.int32)
+    count = np.uint64(0)
+    for step in (1, width):
+        for y in range(height - 1 if step == width else height):
+            for pixel in range(np.uint64(y * width), np.uint64(y * width + (width if step == width else width - 1))):
+                other = np.uint64(pixel + np.uint64(step))
+                crossings[count, 0], crossings[count, 1] = pixel, other
+                count += np.uint64(flat[pixel] != flat[other])
+        if width == 1:
+            break
+    return crossings[:count]
+
+
+@inlined
+def colour_step(lab: Floats, one: int, other: int) -> float:
+    """The distance between two pixels of (planes, pixels) `lab`, which may have guides after its colours."""
+    total = np.float32(0)
+    for plane in range(len(lab)):
+        total += (lab[plane, one] - lab[plane, other]) ** 2
+    return np.sqrt(total)  # type: ignore[no-any-return]
+
+
+@kernel
+def border_steps(labels: Ints, lab: Floats) -> tuple[Ints, Floats]:
+    """For each step across a border: the two regions, and a length of 1 beside the change in colour."""
+    ends = border_pixels(labels)
+    steps = np.empty((len(ends), 2), np.float32)
+    flat, colours = labels.reshape(-1), lab.reshape(len(lab), labels.size)
+    for step in range(len(ends)):
+        one, other = np.uint32(ends[step, 0]), np.uint32(ends[step, 1])
+        steps[step, 0], steps[step, 1] = 1, colour_step(colours, one, other)
+        ends[step, 0], ends[step, 1] = flat[one], flat[other]
+    return ends, steps
