@@ -1,0 +1,1 @@
+"""From regions to a path: factors, their combination, and grouping into objects."""

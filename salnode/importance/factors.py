@@ -1,0 +1,124 @@
+"""The factors of importance that come from the regions alone. Each gives every region a value from 0 to 1."""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from salnode.arrays import Array, Floats
+from salnode.importance.scene import Scene
+from salnode.kernels import kernel
+
+FULL_CONTRAST = 50.0
+FULL_CHROMA = 30.0
+SAME_COLOUR = 25.0
+SKIN_HUE_DEG = 50.0
+HEAD_ASPECT = 1.5
+
+
+def foreground(scene: Scene) -> Array:
+    """How little of a region's outline is the frame's edge, or that of a background it was cut from. Lau (2000), 3.10.
+
+    A region's group is itself and the regions of its cluster that touch the frame's edge. The smaller its share of
+    that group, the likelier it is a scrap of the same surface, cut off by something in front.
+    """
+    graph, on_edge = scene.segments.graph, scene.segments.geometry.frame_border
+    outline, touches = scene.perimeters + on_edge, on_edge > 0
+
+    def over_group(values: Floats) -> Array:
+        return np.bincount(graph.cluster, values * touches)[graph.cluster]
+
+    group_share = over_group(on_edge) / np.maximum(over_group(outline), 1)
+    occlusion = 1 - 2 * np.minimum(0.5, graph.areas / (over_group(graph.areas) + graph.areas * ~touches))
+    return 1 - np.maximum(on_edge / outline, occlusion * group_share)
+
+
+def contrast(scene: Scene) -> Array:
+    """Lau (2000), 3.6, on a fixed scale, so that the faint patches of a bare wall stay faint."""
+    return np.minimum(scene.contrasts / FULL_CONTRAST, 1)
+
+
+def _near_hue(scene: Scene, hue_deg: float, full_chroma: float) -> Array:
+    """Lau (2000), 3.7."""
+    red, yellow = scene.means[:, 1], scene.means[:, 2]
+    apart = (1 - np.cos(np.arctan2(yellow, red) - np.radians(hue_deg))) / 0.1
+    near: Array = np.exp(-(apart**2)) * np.tanh(np.hypot(red, yellow) / full_chroma)
+    return near
+
+
+def hue(scene: Scene) -> Array:
+    return _near_hue(scene, scene.ranking.hue_deg, FULL_CHROMA)
+
+
+def skin(scene: Scene) -> Array:
+    """Lau (2000), 6.4.1. Skin is seldom vivid, so little chroma is needed."""
+    return _near_hue(scene, SKIN_HUE_DEG, FULL_CHROMA / 3)
+
+
+@lru_cache(maxsize=16)
+def _centrality(height: int, width: int) -> Floats:
+    down, across = (np.minimum(1, 2 - 4 * np.abs((np.arange(n) + 0.5) / n - 0.5)) for n in (height, width))
+    return np.outer(down, across).astype(np.float32)
+
+
+def location(scene: Scene) -> Array:
+    """Lau (2000), 3.9."""
+    return scene.segments.mean_of(_centrality(*scene.segments.labels.shape))
+
+
+def size(scene: Scene) -> Array:
+    """Lau (2000), 3.2."""
+    return np.minimum(scene.segments.graph.areas / (scene.ranking.full_size * scene.segments.labels.size), 1)
+
+
+def ellipse(scene: Scene) -> Array:
+    """How like a filled ellipse of 1:1.5 a region is, at any tilt. Lau (2000), 6.4.1."""
+    areas = scene.segments.graph.areas
+    x, y, xx, xy, yy = scene.segments.geometry.moments.T.astype(np.float64) / areas
+    xx, xy, yy = xx - x * x, xy - x * y, yy - y * y
+    middle, gap = (xx + yy) / 2, np.hypot((xx - yy) / 2, xy)
+    long, short = np.sqrt(np.maximum([middle + gap, middle - gap], 1 / 12))
+    # Of all shapes with these moments the ellipse has most area; of all with this area and aspect, least outline.
+    filled = np.minimum(areas / (4 * np.pi * long * short), 1)
+    outline = scene.perimeters + scene.segments.geometry.frame_border
+    smooth = np.minimum(8 * (np.sqrt(np.maximum(xx, 0)) + np.sqrt(np.maximum(yy, 0))) / outline, 1)
+    likeness: Array = filled**4 * smooth * np.exp(-((np.log(long / short / HEAD_ASPECT) / 0.4) ** 2))
+    return likeness
+
+
+def popout(scene: Scene) -> Array:
+    """Contrast with the surroundings, times the region's share of all that has its colour. The odd one out wins."""
+    edge = scene.segments.geometry.frame_border
+    enclosed = scene.perimeters / (scene.perimeters + edge)
+    share = share_of_own_colour(np.ascontiguousarray(scene.means[:, :3].T), scene.segments.graph.areas.copy())
+    odd: Array = contrast(scene) * share * np.maximum(3 * enclosed - 2, 0)
+    return odd
+
+
+@kernel
+def share_of_own_colour(colours: Floats, areas: Floats) -> Floats:
+    """Each region's area over that of all regions, each counted by how close its (3, regions) colour is."""
+    alike = np.zeros(len(areas), np.float32)
+    lightness, red, yellow = colours[0], colours[1], colours[2]
+    for other in range(len(areas)):
+        for one in range(len(areas)):
+            apart = (lightness[one] - lightness[other]) ** 2 + (red[one] - red[other]) ** 2
+            apart += (yellow[one] - yellow[other]) ** 2
+            alike[one] += areas[other] * max(np.float32(1) - apart * np.float32(SAME_COLOUR**-2), np.float32(0)) ** 2
+    for one in range(len(areas)):
+        alike[one] = areas[one] / alike[one]
+    return alike
+
+
+def likeness(scene: Scene) -> Array | None:
+    """How close a region's colour is to one of the sought thing's. Shade counts for half."""
+    if scene.sought is None:
+        return None
+    apart = (((scene.means[:, None, :3] - scene.sought) * (0.5, 1, 1)) ** 2).sum(axis=2).min(axis=1)
+    close: Array = np.maximum(1 - apart / SAME_COLOUR**2, 0) ** 2
+    return close
+
+
+FACTORS: dict[str, Callable[[Scene], Array | None]] = {
+    factor.__name__: factor for factor in (foreground, contrast, hue, location, size, skin, ellipse, popout, likeness)
+}

@@ -1,0 +1,38 @@
+"""Group the regions that stand out into objects. Lau (2000), 7.1, proposes it."""
+
+import numpy as np
+
+from salnode.arrays import Bools, Floats, Ints
+from salnode.importance.scene import Scene
+from salnode.kernels import kernel
+from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets
+from salnode.segmentation.cleanup import join_weakly_parted
+from salnode.segmentation.regions import border_pixels
+
+
+def group_objects(scene: Scene, stands_out: Bools) -> Ints:
+    """Each region's object, or -1. Regions that touch are one object unless a seam runs between them."""
+    labels = scene.segments.labels
+    seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(labels.shape, np.float32)
+    pairs, borders = seams_between(labels, stands_out, seam)
+    number, _ = number_sets(join_weakly_parted(len(stands_out), pairs, borders, scene.ranking.seam))
+    return np.where(stands_out, number, np.int32(-1))
+
+
+@kernel
+def seams_between(labels: Ints, chosen: Bools, seam: Floats) -> tuple[Ints, Floats]:
+    """The pairs of `chosen` regions that touch; and each such border's length beside its sum of `seam`."""
+    ends = border_pixels(labels)
+    steps = np.empty((len(ends), 2), np.float32)
+    flat, values = labels.reshape(-1), seam.reshape(-1)
+    count = 0
+    for step in range(len(ends)):
+        one, other = np.uint32(ends[step, 0]), np.uint32(ends[step, 1])
+        steps[count, 0], steps[count, 1] = 1, max(values[one], values[other])
+        ends[count, 0], ends[count, 1] = flat[one], flat[other]
+        count += chosen[flat[one]] & chosen[flat[other]]
+    same = np.empty(len(chosen), np.int32)
+    for region in range(len(chosen)):
+        same[region] = region
+    pairs, index = distinct_pairs(ends[:count], same)
+    return pairs, add_rows(steps[:count], index, len(pairs))

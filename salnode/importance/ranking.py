@@ -1,0 +1,45 @@
+"""Weigh the factors into one importance a region."""
+
+from typing import NamedTuple
+
+import numpy as np
+from msgspec.structs import asdict
+
+from salnode.arrays import Array, Floats
+from salnode.importance.factors import FACTORS
+from salnode.importance.network import sigmoid
+from salnode.importance.scene import Scene
+from salnode.settings.sections import Ranking, Weights
+
+
+class Ranked(NamedTuple):
+    names: list[str]
+    weights: Floats
+    factors: Floats
+    """(factors, regions)."""
+    importance: Floats
+
+
+def rank_regions(scene: Scene, weights: Weights) -> Ranked:
+    """Every factor that has a weight and something to say, and the importance that they add up to."""
+    columns = {}
+    for name, weight in asdict(weights).items():
+        if weight and name in scene.planes:
+            columns[name] = scene.segments.mean_of(scene.planes[name])
+        elif weight and name in FACTORS and (values := FACTORS[name](scene)) is not None:
+            columns[name] = values
+    used = np.array([getattr(weights, name) for name in columns], np.float32)
+    factors = np.array(list(columns.values()), np.float32).reshape(len(columns), len(scene.means))
+    np.clip(factors, 0, 1, out=factors)
+    importance = combine(factors, used, scene.ranking)
+    if "ignored" in scene.planes:
+        importance *= scene.segments.mean_of(scene.planes["ignored"]) < 0.5
+    return Ranked(list(columns), used, factors, importance)
+
+
+def combine(factors: Floats, weights: Floats, ranking: Ranking) -> Floats:
+    """Importance from 0 to 1, for each column of `factors`. `mean` is Lau (2000), 6.2."""
+    total: Array = weights @ (factors * factors if ranking.combine == "squares" else factors)
+    if ranking.combine == "logistic":
+        return sigmoid(total + np.float32(ranking.bias))
+    return np.clip(total / np.float32(np.abs(weights).sum() or 1), 0, 1)

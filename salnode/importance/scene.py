@@ -1,0 +1,43 @@
+"""Everything known about one frame that a factor may draw on."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from salnode.arrays import Floats
+from salnode.segmentation import Segments
+from salnode.settings.sections import Ranking
+
+
+@dataclass
+class Scene:
+    segments: Segments
+    ranking: Ranking
+    planes: dict[str, Floats] = field(default_factory=dict)
+    """What is known at each working pixel, by name: from a fitted model, from earlier frames, or from the settings."""
+    sought: Floats | None = None
+    """(colours, 3): the L*a*b* of the thing that is being looked for."""
+
+    @cached_property
+    def means(self) -> Floats:
+        """(regions, features): L*, a*, b*, then texture if it is in use."""
+        return np.ascontiguousarray(self.segments.graph.means()[:, : self.segments.own_features])
+
+    @cached_property
+    def perimeters(self) -> Floats:
+        """Each region's border with other regions, in pixel sides."""
+        return self.around(self.segments.graph.borders[:, 0])
+
+    def around(self, per_border: Floats) -> Floats:
+        """Each region's sum of a value over its borders."""
+        graph = self.segments.graph
+        return np.bincount(graph.pairs.ravel(), per_border.repeat(2), len(graph.cluster)).astype(np.float32)
+
+    @cached_property
+    def contrasts(self) -> Floats:
+        """Each region's distance from its neighbours in colour and texture, weighed by border length. Lau (2000), 3.6."""
+        graph = self.segments.graph
+        steps = self.means.take(graph.pairs[:, 0], axis=0) - self.means.take(graph.pairs[:, 1], axis=0)
+        distances = np.sqrt(np.einsum("ij,ij->i", steps, steps))
+        return self.around(distances * graph.borders[:, 0]) / np.maximum(self.perimeters, 1)
