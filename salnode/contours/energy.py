@@ -1,0 +1,95 @@
+"""Orientation energy. Sarma (2003), III.B."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from salnode.arrays import Floats
+from salnode.kernels import kernel
+from salnode.kernels.lanes import LANES, fill, load, spread, store
+
+RADIUS = 3
+ORIENTATIONS = 6
+ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
+TURNS = np.array([np.cos(2 * ANGLES), np.sin(2 * ANGLES)], np.float32)
+"""Opposite directions are one orientation, so energies are summed as vectors at twice their angles."""
+
+
+class Filters(NamedTuple):
+    centre_surround: Floats
+    """(7, 7): the difference of Gaussians."""
+    gabors: Floats
+    """(25, 2, 6): the first half of each 7x7 filter, up to its middle; even then odd; by orientation."""
+
+
+def make_filters(wavelength: float, envelope: float, surround: float) -> Filters:
+    """Sarma's filters at these widths in pixels, scaled so that a step of 1 has an energy of 1."""
+    y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
+
+    def gaussian(sigma: float) -> Floats:
+        bell: Floats = np.exp(-(x**2 + y**2) / (2 * sigma**2))
+        return bell / bell.sum()
+
+    phase = 2 * np.pi * (x[..., None] * np.cos(ANGLES) + y[..., None] * np.sin(ANGLES)) / wavelength
+    gabors = gaussian(envelope)[..., None, None] * np.stack([np.cos(phase), np.sin(phase)], axis=2)
+    centre_surround = gaussian(surround / 2) - gaussian(surround)
+    step = np.convolve(np.arange(-4 * RADIUS, 4 * RADIUS) >= 0, centre_surround.sum(axis=0), "valid")
+    responses = np.einsum(
+        "sx,xpo->spo", np.lib.stride_tricks.sliding_window_view(step, 2 * RADIUS + 1), gabors.sum(axis=0)
+    )
+    peak = np.hypot(*TURNS @ (responses**2).sum(axis=1).T).max()
+    half = gabors.reshape(-1, 2, ORIENTATIONS)[: x.size // 2 + 1] / np.sqrt(peak)
+    half[-1] /= 2  # the middle pixel is its own mirror image, so folding counts it twice
+    return Filters(centre_surround.astype(np.float32), half.astype(np.float32))
+
+
+SARMA = make_filters(wavelength=7, envelope=1.75, surround=2.5)
+
+
+def energy_vectors(plane: Floats, filters: Filters = SARMA) -> Floats:
+    """(2, height, width): at each pixel a vector as long as the energy, at twice the angle of the contour's normal."""
+    filtered = cv2.filter2D(plane, -1, filters.centre_surround, borderType=cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(filtered, RADIUS, RADIUS, RADIUS, RADIUS + LANES, cv2.BORDER_REPLICATE)
+    return _sum_oriented_energies(np.asarray(padded, np.float32), filters.gabors, TURNS)
+
+
+def magnitude(vectors: Floats) -> Floats:
+    """The energy of `energy_vectors`."""
+    return np.asarray(cv2.magnitude(vectors[0], vectors[1]), np.float32)
+
+
+@kernel
+def _sum_oriented_energies(padded: Floats, gabors: Floats, turns: Floats) -> Floats:
+    """Each pixel is folded with its mirror image through the centre: even filters take the sum, odd the difference."""
+    side, pitch = 2 * RADIUS + 1, padded.shape[1]
+    height, width = len(padded) - 2 * RADIUS, pitch - 2 * RADIUS - LANES
+    vectors = np.empty((2, height, width), np.float32)
+    row = np.empty((2, width + LANES), np.float32)
+    offsets = np.empty(len(gabors), np.int64)
+    for tap in range(len(gabors)):
+        offsets[tap] = (tap // side - RADIUS) * pitch + tap % side - RADIUS
+    for y in range(height):
+        for x in range(0, width, LANES):
+            centre = (y + RADIUS) * pitch + x + RADIUS
+            e0 = e1 = e2 = e3 = e4 = e5 = o0 = o1 = o2 = o3 = o4 = o5 = fill(0)
+            for tap in range(len(gabors)):
+                one, mirrored = load(padded, centre + offsets[tap]), load(padded, centre - offsets[tap])
+                even, odd, at = one + mirrored, one - mirrored, 2 * ORIENTATIONS * tap
+                e0, o0 = e0 + even * spread(gabors, at), o0 + odd * spread(gabors, at + 6)
+                e1, o1 = e1 + even * spread(gabors, at + 1), o1 + odd * spread(gabors, at + 7)
+                e2, o2 = e2 + even * spread(gabors, at + 2), o2 + odd * spread(gabors, at + 8)
+                e3, o3 = e3 + even * spread(gabors, at + 3), o3 + odd * spread(gabors, at + 9)
+                e4, o4 = e4 + even * spread(gabors, at + 4), o4 + odd * spread(gabors, at + 10)
+                e5, o5 = e5 + even * spread(gabors, at + 5), o5 + odd * spread(gabors, at + 11)
+            across = down = fill(0)
+            for angle, (even, odd) in enumerate(((e0, o0), (e1, o1), (e2, o2), (e3, o3), (e4, o4), (e5, o5))):
+                energy = even * even + odd * odd
+                across += energy * spread(turns, angle)
+                down += energy * spread(turns, ORIENTATIONS + angle)
+            store(row, x, across)
+            store(row, width + LANES + x, down)
+        for part in range(2):
+            for x in range(width):
+                vectors[part, y, x] = row[part, x]
+    return vectors
