@@ -1,0 +1,159 @@
+"""What a fixed camera usually sees, and what differs from it now."""
+
+import math
+
+import cv2
+import numpy as np
+
+from salnode.arrays import Array, Bytes, Floats, Ints
+from salnode.kernels import kernel
+from salnode.segmentation.regions import border_pixels
+from salnode.temporal import fade
+
+FAINTEST = 9.0
+"""Grey levels under which nothing counts as changed."""
+DEVIATIONS = 4.0
+DRIFT_HALF_LIFE_S = 2.0
+SETTLE_S = 0.4
+"""After a scene change, while the exposure or the mount comes to rest, each frame replaces the background."""
+SHADOW = 0.7
+"""The `change` of what may be a shadow. It may also be a grey thing, so it is not ignored."""
+
+
+class Background:
+    """A running mean and variance of each pixel, learnt only where nothing has changed."""
+
+    def __init__(self) -> None:
+        self._mean: Floats = np.zeros((0, 0, 0), np.float32)
+        self._settle_s = 0.0
+
+    def _restart(self, image: Floats) -> Floats:
+        self._mean, self._previous = image.copy(), image
+        self._variance, self._still_s = np.zeros((2, *image.shape[1:]), np.float32)
+        self._log_gain = self._age_s = 0.0
+        return np.zeros(image.shape[1:], np.float32)
+
+    def step(self, image_bgr: Bytes, ignored: Floats | None, elapsed_s: float, absorb_s: float) -> tuple[Floats, bool]:
+        """The `change` factor at each pixel, and whether the scene as a whole is changing."""
+        image = np.array(cv2.split(image_bgr), np.float32)
+        self._settle_s -= elapsed_s
+        if self._mean.shape != image.shape or self._settle_s > 0:
+            return self._restart(image), self._settle_s > 0
+        gains = _median((image[:, ::5, ::5] + 4) / (self._mean[:, ::5, ::5] + 4))
+        self._mean *= gains[:, None, None]
+        self._log_gain = self._log_gain * fade(elapsed_s, 0.5) + math.log(float(gains.mean()))
+        noise = float(_median(np.square(image[:, ::5, ::5] - self._mean[:, ::5, ::5])).mean()) / 0.455
+        change, squares = _compare(image, self._mean, self._variance, noise)
+        if ignored is not None:
+            change *= 1 - ignored
+        changed = cv2.medianBlur((change > 0.5).view(np.uint8), 3)
+        if abs(self._log_gain) > 0.15 or self._all_different(changed, image, noise):
+            self._settle_s = SETTLE_S
+            return self._restart(image), True
+        count, blobs = cv2.connectedComponents(changed)
+        gone = left_behind(np.asarray(blobs, np.int32), count, image.reshape(3, -1), self._mean.reshape(3, -1))
+        self._age_s += elapsed_s
+        rate = max(1 - fade(elapsed_s, DRIFT_HALF_LIFE_S), elapsed_s / (self._age_s + elapsed_s + 1e-9))
+        state = (self._mean, self._variance, self._still_s)
+        near = cv2.dilate(changed, np.ones((3, 3), np.uint8))
+        ghosts = cv2.dilate(gone.take(blobs), np.ones((3, 3), np.uint8)) if gone.any() else np.zeros_like(near)
+        _learn(*state, image, self._previous, squares, near, ghosts, noise, rate, elapsed_s, absorb_s)
+        self._previous = image
+        return change * (near > ghosts), False
+
+    def _all_different(self, changed: Array, image: Floats, noise: float) -> bool:
+        """Whether half the picture changed, even if evenly enough to pass for noise; or most of its edges, far apart."""
+        share = cv2.countNonZero(changed) / changed.size
+        if share > 0.5 or (noise > 60 and noise > 6 * _grain(image)):
+            return True
+        if share < 0.01:
+            return False
+        edges = cv2.morphologyEx(self._mean[1], cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 20 + 5 * math.sqrt(
+            noise
+        )
+        moved = cv2.moments((edges & (cv2.absdiff(image[1], self._mean[1]) > FAINTEST)).view(np.uint8))
+        if moved["m00"] <= 0.5 * np.count_nonzero(edges):
+            return False
+        return math.sqrt((moved["mu20"] + moved["mu02"]) / moved["m00"]) > 0.2 * max(changed.shape)
+
+
+def _median(planes: Array) -> Floats:
+    values = planes.reshape(len(planes), -1)
+    return np.partition(values, values.shape[1] // 2, axis=1)[:, values.shape[1] // 2]
+
+
+def _grain(image: Floats) -> float:
+    """The variance that sensor noise could have, judged from neighbouring pixels of one frame."""
+    return float(_median(np.square(image - np.roll(image, 1, axis=2))[:, ::5, ::5]).mean()) / 0.91
+
+
+@kernel
+def _compare(image: Floats, mean: Floats, variance: Floats, noise: float) -> tuple[Floats, Floats]:
+    """The change from 0 to 1, half at the threshold; and the mean squared difference over the channels."""
+    _, height, width = image.shape
+    change, squares = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
+    one, third = np.float32(1), np.float32(1 / 3)
+    for y in range(height):
+        for x in range(width):
+            blue, green, red = image[0, y, x], image[1, y, x], image[2, y, x]
+            old_blue, old_green, old_red = mean[0, y, x], mean[1, y, x], mean[2, y, x]
+            square = third * ((blue - old_blue) ** 2 + (green - old_green) ** 2 + (red - old_red) ** 2)
+            limit = np.float32(FAINTEST**2) + np.float32(DEVIATIONS**2) * max(variance[y, x], np.float32(noise))
+            dimmed = (blue + green + red + one) / (old_blue + old_green + old_red + one)
+            tinted = (blue - dimmed * old_blue) ** 2 + (green - dimmed * old_green) ** 2 + (red - dimmed * old_red) ** 2
+            shadow = (dimmed > np.float32(0.35)) & (dimmed < one) & (tinted < limit)
+            ratio = (square / limit) ** 2
+            change[y, x] = min(ratio / (one + ratio), np.float32(SHADOW) if shadow else one)
+            squares[y, x] = square
+    return change, squares
+
+
+@kernel
+def left_behind(blobs: Ints, count: int, image: Floats, mean: Floats) -> Bytes:
+    """1 for each blob whose outline is an edge in the background but not in the picture: something has left there."""
+    outlines = np.zeros((count, 2), np.float32)
+    flat, ends = blobs.reshape(-1), border_pixels(blobs)
+    for step in range(len(ends)):
+        one, other = ends[step, 0], ends[step, 1]
+        blob = max(flat[one], flat[other])
+        for channel in range(3):
+            outlines[blob, 0] += abs(image[channel, one] - image[channel, other])
+            outlines[blob, 1] += abs(mean[channel, one] - mean[channel, other])
+    gone = np.zeros(count, np.uint8)
+    for blob in range(1, count):
+        gone[blob] = outlines[blob, 0] < 0.7 * outlines[blob, 1]
+    return gone
+
+
+@kernel
+def _learn(
+    mean: Floats,
+    variance: Floats,
+    still_s: Floats,
+    image: Floats,
+    previous: Floats,
+    squares: Floats,
+    changed: Bytes,
+    gone: Bytes,
+    noise: float,
+    rate: float,
+    elapsed_s: float,
+    absorb_s: float,
+) -> None:
+    """Drift where nothing changed. Take the picture whole where something has left, or has lain still for long."""
+    height, width = variance.shape
+    zero, steady = np.float32(0), np.float32(FAINTEST**2 + 2 * DEVIATIONS**2 * noise)
+    rates = np.empty(width, np.float32)
+    for y in range(height):
+        for x in range(width):
+            resting = (changed[y, x] > 0) & ((image[1, y, x] - previous[1, y, x]) ** 2 < steady)
+            rested = still_s[y, x] + np.float32(elapsed_s)
+            still_s[y, x] = rested if resting else np.float32(0.5) * still_s[y, x]
+            drift = zero if changed[y, x] else np.float32(rate)
+            variance[y, x] += drift * (
+                min(squares[y, x], np.float32(4) * variance[y, x] + np.float32(25)) - variance[y, x]
+            )
+            rates[x] = np.float32(1) if (gone[y, x] > 0) | (resting & (rested > np.float32(absorb_s))) else drift
+        for channel in range(3):
+            for x in range(width):
+                mean[channel, y, x] += rates[x] * (image[channel, y, x] - mean[channel, y, x])

@@ -1,0 +1,198 @@
+"""Follow targets from frame to frame, so that each keeps its id and moves smoothly."""
+
+import math
+from dataclasses import dataclass
+
+from salnode.arrays import Floats, Ints
+from salnode.importance.targets import Target, logit
+from salnode.settings import Settings
+from salnode.temporal import fade
+
+CONFIRM_S = 0.15
+"""How long a doubtful newcomer must last before it joins the path."""
+SURE, LIKELY = 1.3, 0.4
+"""Log odds above the threshold at which a newcomer joins the path at once, and after `CONFIRM_S`."""
+OVERTAKE = 0.25
+"""Log odds by which a track must beat the one above it to take its place."""
+DEAD_ZONE = 0.75
+"""Working pixels within which a resting track's point does not move."""
+
+
+@dataclass(eq=False)
+class Track:
+    """In working pixels and seconds. Positions are complex numbers, x + iy."""
+
+    id: int
+    target: Target
+    """As last seen."""
+    centre: complex
+    point: complex
+    offset: complex
+    """From `centre` to `point`, smoothed."""
+    odds: float
+    """Importance as log odds, smoothed."""
+    colour: tuple[float, ...]
+    area: float
+    shown: bool = True
+    velocity: complex = 0j
+    pan: complex = 0j
+    """The part of `velocity` that is the camera's."""
+    age_s: float = 0.0
+    unseen_s: float = 0.0
+    visible: bool = True
+    apart: bool = True
+    """Whether it began away from every other track, and so is not a piece of one."""
+
+    @classmethod
+    def of(cls, target: Target, id: int) -> "Track":
+        offset, odds = target.point - target.centre, logit(target.importance)
+        return cls(id, target, target.centre, target.point, offset, odds, target.colour, target.area)
+
+    @property
+    def importance(self) -> float:
+        return 1 / (1 + math.exp(-self.odds))
+
+    @property
+    def resting(self) -> bool:
+        return abs(self.velocity) < 3
+
+
+class Tracker:
+    def __init__(self) -> None:
+        self.tracks: list[Track] = []
+        """In the order of the path."""
+        self._next_id = 0
+        self._fresh = True
+
+    def forget(self) -> None:
+        self.tracks, self._fresh = [], True
+
+    def step(self, targets: list[Target], labels: Ints, camera: Floats, elapsed_s: float, settings: Settings) -> None:
+        """Take one frame's targets. `camera` is `Step.camera`."""
+        self.tracks = [
+            track for track in self.tracks if track.unseen_s + elapsed_s <= settings.tracking.memory_s or track.visible
+        ]
+        for track in self.tracks:
+            _predict(track, camera, labels.shape, elapsed_s)
+        pairs = _match(self.tracks, targets, max(labels.shape))
+        hidden = [track for track in self.tracks if track not in pairs]
+        for track in hidden:
+            track.visible = False
+            track.shown &= track.unseen_s <= settings.tracking.linger_s
+        threshold = logit(settings.ranking.threshold)
+        for track, index in pairs.items():
+            target = targets[index]
+            shared = any(
+                other.apart and other.age_s > other.unseen_s + CONFIRM_S and _holds(target, other.centre)
+                for other in hidden
+            )
+            _correct(track, target, shared, settings.tracking.half_life_s)
+            _aim(track, labels, elapsed_s)
+        known = [track.target.bounds for track in self.tracks if track.unseen_s < CONFIRM_S]
+        for index in sorted(set(range(len(targets))) - set(pairs.values())):
+            track = Track.of(targets[index], self._next_id)
+            track.apart = not any(_overlap(track.target.bounds, bounds) > 0.3 for bounds in known)
+            track.shown = self._fresh
+            self.tracks.append(track)
+            self._next_id += 1
+        for track in self.tracks:
+            needed = LIKELY if track.age_s >= CONFIRM_S else SURE if track.apart else math.inf
+            # Where a miss costs more than a false alarm, lost tracks linger and new ones do not wait.
+            track.shown |= track.visible and (track.odds > threshold + needed or settings.tracking.linger_s > 0)
+        self._reorder()
+        self._fresh = False
+
+    def _reorder(self) -> None:
+        """An insertion sort in which the track above has the benefit of the doubt."""
+        ordered: list[Track] = []
+        for track in self.tracks:
+            place = len(ordered)
+            for index, above in enumerate(ordered):
+                if above.shown and track.odds > above.odds + OVERTAKE:
+                    place = index
+                    break
+            ordered.insert(place, track)
+        self.tracks = ordered
+
+
+def _predict(track: Track, camera: Floats, shape: tuple[int, ...], elapsed_s: float) -> None:
+    if elapsed_s:
+        height, width = shape
+        x, y = track.centre.real / width, track.centre.imag / height
+        (ux, uy, u), (vx, vy, v) = camera.tolist()
+        pan = complex((ux * x + uy * y + u) * width, (vx * x + vy * y + v) * height) / elapsed_s
+        track.velocity += pan - track.pan
+        track.pan = pan
+    track.centre += track.velocity * elapsed_s
+    track.age_s += elapsed_s
+    track.unseen_s += elapsed_s
+
+
+def _match(tracks: list[Track], targets: list[Target], frame_side: int) -> dict[Track, int]:
+    """Pair tracks with the indices of targets, cheapest first."""
+    offers = []
+    for number, track in enumerate(tracks):
+        # A track that is new or has been hidden may be further from where it is expected.
+        doubt_s = min(track.unseen_s, 0.3) * (0.9 if track.age_s <= track.unseen_s else 0.45)
+        slack = 2 + doubt_s * frame_side + 0.3 * abs(track.velocity) * track.unseen_s
+        for index, target in enumerate(targets):
+            distance = abs(target.centre - track.centre) / (slack + 0.7 * math.sqrt(max(track.area, target.area)))
+            if distance < 1.5:
+                cost = (
+                    distance + math.dist(track.colour, target.colour) / 60 + abs(math.log(target.area / track.area)) / 3
+                )
+                if cost < 1.7:
+                    offers.append((cost + 0.2 * (not track.visible) + 0.2 * (not track.shown), number, index))
+    pairs: dict[Track, int] = {}
+    for _, number, index in sorted(offers):
+        if tracks[number] not in pairs and index not in pairs.values():
+            pairs[tracks[number]] = index
+    return pairs
+
+
+def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> None:
+    """Learn from a sighting. One that is `shared` with a hidden track says little about this one's own look or course."""
+    elapsed_s, error = track.unseen_s, target.centre - track.centre
+    resized = abs(math.log(target.area / track.area))
+    if not (shared and resized > 0.1) and elapsed_s:
+        # Growing or shrinking moves the centre without the object moving.
+        trust = 1 / (1 + (abs(math.log(target.area / track.target.area)) / 0.25) ** 2)
+        gain = max(1 - fade(elapsed_s, 0.1), elapsed_s / track.age_s)
+        track.velocity += trust * gain * error / elapsed_s
+        track.centre += error * max(1 - fade(elapsed_s, 0.05), min(abs(error) / 1.5, 1))
+        learnt = 1 - fade(elapsed_s, 0.25)
+        track.colour = tuple(old + learnt * (new - old) for old, new in zip(track.colour, target.colour, strict=True))
+        track.area += learnt * (target.area - track.area)
+    elif not _holds(target, track.centre):
+        track.centre = target.centre
+    track.odds += (1 - fade(elapsed_s, half_life_s)) * (logit(target.importance) - track.odds)
+    track.target, track.unseen_s, track.visible = target, 0.0, True
+
+
+def _aim(track: Track, labels: Ints, elapsed_s: float) -> None:
+    """Move the track's point smoothly, as long as that keeps it on the object."""
+    target = track.target
+    track.offset += (1 - fade(elapsed_s, 0.3)) * (target.point - target.centre - track.offset)
+    wanted = track.centre + track.offset
+    if track.resting and abs(wanted - track.point) < DEAD_ZONE + 0.03 * math.sqrt(track.area):
+        wanted = track.point
+    for share in (0, 0.15, 0.3, 0.5, 0.75):
+        point = wanted + share * (target.point - wanted)
+        row, column = round(point.imag), round(point.real)
+        if 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] and labels[row, column] in target.regions:
+            break
+    else:
+        point = target.point
+    track.offset += point - wanted
+    track.point = point
+
+
+def _holds(target: Target, point: complex) -> bool:
+    left, top, right, bottom = target.bounds
+    return left <= point.real + 0.5 <= right and top <= point.imag + 0.5 <= bottom
+
+
+def _overlap(one: tuple[float, ...], other: tuple[float, ...]) -> float:
+    """The share of the first bounds that lies within the second."""
+    across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
+    return max(across, 0) * max(down, 0) / ((one[2] - one[0]) * (one[3] - one[1]))
