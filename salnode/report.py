@@ -1,0 +1,111 @@
+"""Put what the stages found, in working pixels, into the frame's own terms."""
+
+import math
+
+import numpy as np
+
+from salnode.arrays import Bytes, Floats
+from salnode.bearings import bearings
+from salnode.contours import Polylines
+from salnode.importance.ranking import Ranked
+from salnode.result import Box, Fixation, Region
+from salnode.segmentation import Segments
+from salnode.settings import Calibration
+from salnode.temporal.tracking import Track
+
+
+class Report:
+    """One frame's results. Regions are renumbered here, most important first."""
+
+    def __init__(self, frame_size: tuple[int, int], segments: Segments, ranked: Ranked) -> None:
+        self._size, self._segments, self._ranked = frame_size, segments, ranked
+        rows, columns = segments.labels.shape
+        self._scale = frame_size[0] / columns, frame_size[1] / rows
+        self._order = np.argsort(-ranked.importance, kind="stable")
+        self._rank = np.empty(len(self._order), np.uint8)
+        self._rank[self._order] = np.arange(len(self._order))
+
+    def labels(self) -> Bytes:
+        return self._rank.take(self._segments.labels)
+
+    def regions(self) -> list[Region]:
+        order, ranked = self._order, self._ranked
+        boxes = np.ceil(self._segments.geometry.bounds.take(order, axis=0) * (self._scale * 2) - 0.5).astype(int)
+        boxes[:, 2:] -= boxes[:, :2]
+        areas = self._segments.graph.areas.take(order) * (self._scale[0] * self._scale[1])
+        factors = [dict(zip(ranked.names, row)) for row in ranked.factors.take(order, axis=1).T.tolist()]  # noqa: B905
+        return list(
+            map(Region, ranked.importance.take(order).tolist(), factors, map(tuple, boxes.tolist()), areas.tolist())
+        )
+
+    def contours(self, lines: Polylines) -> list[Floats]:
+        points = lines.points
+        for axis, scale in enumerate(self._scale):
+            points[:, axis] = points[:, axis] * scale + (scale - 1) / 2
+        return [points[start:end] for start, end in lines.stretches.tolist()]
+
+    def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:
+        """The tracks as fixations. Tracks change places reluctantly, so none is given more importance than the one above."""
+        across, down = self._scale
+        places = [self._place(track) for track in tracks]
+        angles = (
+            bearings([place[:2] for place in places], self._size, lens)
+            if lens and tracks
+            else [(None, None)] * len(tracks)
+        )
+        path, ceiling, rank = [], 1.0, self._rank.tolist()
+        for track, (x, y, regions), (yaw, pitch) in zip(tracks, places, angles, strict=True):
+            ceiling = min(ceiling, track.importance)
+            drift = 0j if track.visible else track.centre - track.target.centre
+            left, top, right, bottom = track.target.bounds
+            edges = (
+                (left + drift.real) * across,
+                (top + drift.imag) * down,
+                (right + drift.real) * across,
+                (bottom + drift.imag) * down,
+            )
+            velocity = (
+                (0.0, 0.0) if abs(track.velocity) < 1 else (track.velocity.real * across, track.velocity.imag * down)
+            )
+            numbers = tuple(sorted(rank[region] for region in regions))
+            path.append(
+                Fixation(
+                    track.id,
+                    x,
+                    y,
+                    self._box(*edges),
+                    _crop(*edges, padding),
+                    ceiling,
+                    numbers,
+                    track.age_s,
+                    velocity,
+                    yaw,
+                    pitch,
+                )
+            )
+        return path
+
+    def _place(self, track: Track) -> tuple[float, float, list[int]]:
+        """The whole pixel of the frame that a track points at, and its regions. A lost one has the region that is there."""
+        point = track.point if track.visible else track.centre + track.offset
+        rows, columns = self._segments.labels.shape
+        x, column = _to_frame(point.real, columns, self._size[0])
+        y, row = _to_frame(point.imag, rows, self._size[1])
+        return x, y, track.target.regions if track.visible else [int(self._segments.labels[row, column])]
+
+    def _box(self, left: float, top: float, right: float, bottom: float) -> Box:
+        width, height = self._size
+        x, y = min(max(math.ceil(left - 0.5), 0), width - 1), min(max(math.ceil(top - 0.5), 0), height - 1)
+        return x, y, max(min(math.ceil(right - 0.5), width) - x, 1), max(min(math.ceil(bottom - 0.5), height) - y, 1)
+
+
+def _to_frame(position: float, working: int, full: int) -> tuple[float, int]:
+    """Along one axis: the frame's pixel nearest to `position` among those in its working pixel, and that working pixel."""
+    cell = min(max(round(position), 0), working - 1)
+    first, last = (-((working - 2 * edge * full) // (2 * working)) for edge in (cell, cell + 1))
+    return float(min(max(round((position + 0.5) * full / working - 0.5), first), last - 1)), cell
+
+
+def _crop(left: float, top: float, right: float, bottom: float, padding: float) -> Box:
+    side = math.ceil(padding * max(right - left, bottom - top))
+    return round((left + right - side) / 2), round((top + bottom - side) / 2), side, side
