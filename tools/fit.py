@@ -1,0 +1,61 @@
+"""Refit the weights that salnode ships, or fit your own. Run as `python -m tools.fit`; needs the `fit` extra."""
+
+from pathlib import Path
+
+import click
+import cv2
+import torch
+
+from tools.fitting import context, contours, faces
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+out_option = click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="File to write."
+)
+seed_option = click.option("--seed", default=0, show_default=True)
+
+
+@click.group(help=__doc__)
+@click.option("--threads", default=1, show_default=True, help="A seed repeats its result at the same thread count.")
+def fit(threads: int) -> None:
+    cv2.setNumThreads(1)
+    torch.set_num_threads(threads)
+
+
+@fit.command("context")
+@click.argument("folder", type=FOLDER)
+@click.option("--steps", default=28_000, show_default=True)
+@seed_option
+@out_option
+def fit_context(folder: Path, steps: int, seed: int, out: Path) -> None:
+    """The context network, from FOLDER/images and FOLDER/masks."""
+    context.fit(folder, steps, seed, out)
+
+
+@fit.command("faces")
+@click.argument("folder", type=FOLDER)
+@click.option("--backdrops", type=FOLDER, help="Images and masks whose unmasked parts hold no faces.")
+@click.option("--steps", default=20_000, show_default=True)
+@seed_option
+@out_option
+def fit_faces(folder: Path, backdrops: Path | None, steps: int, seed: int, out: Path) -> None:
+    """The face network, from FOLDER/images and FOLDER/boxes.json (file name to head boxes)."""
+    faces.fit(folder, backdrops, steps, seed, out)
+
+
+@fit.command("contours")
+@click.argument("folder", type=FOLDER)
+@click.option("--context", "context_file", default="", help="The context weights that it will run beside, if your own.")
+@click.option("--steps", default=3000, show_default=True)
+@seed_option
+@out_option
+def fit_contours(folder: Path, context_file: str, steps: int, seed: int, out: Path) -> None:
+    """The contour function, from FOLDER/images and FOLDER/groundTruth, as in BSDS500."""
+    contours.fit(folder, context_file, steps, seed, out)
+
+
+if __name__ == "__main__":
+    try:
+        fit()
+    except (OSError, ValueError) as error:
+        raise SystemExit(f"Error: {error}") from None

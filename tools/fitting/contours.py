@@ -1,0 +1,98 @@
+"""The function that weighs each ridge point of orientation energy."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+from scipy.io import loadmat
+from scipy.spatial import KDTree
+from torch import Tensor
+from torch.nn import functional
+
+from salnode.arrays import Array, Bytes
+from salnode.contours.support import CUES, find_candidates
+from salnode.cues import Senses
+from salnode.image import working_size
+from salnode.importance.plan import GREY, SPREAD, Layer
+from salnode.importance.scene import Scene
+from salnode.segmentation import segment
+from salnode.segmentation.features import to_lab
+from salnode.settings import Settings
+from tools.fitting.photos import pictures_in, read, refilm
+from tools.fitting.scenes import plain_scene
+from tools.fitting.training import fit_network
+
+PLAN = [Layer(32, size=1), Layer(16, size=1), Layer(1, size=1)]
+TOLERANCE = 0.0065
+"""Of the diagonal."""
+
+
+def drawn_photos(folder: Path) -> Iterator[tuple[Bytes, list[Array]]]:
+    """Each photo of a folder laid out like BSDS500, with each person's boundaries."""
+    for stem, path in pictures_in(folder / "images").items():
+        people = loadmat(folder / "groundTruth" / f"{stem}.mat")["groundTruth"][0]
+        yield read(path), [person[0, 0]["Boundaries"] for person in people]
+
+
+def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> Array:
+    """(ridge points, CUES + 1): the cues, then the share of people who drew a line nearer to it than to any other."""
+    senses = Senses()
+    senses.configure(settings, ())
+    size = working_size(*image.shape[1::-1], settings.segmentation.working_pixels)
+    cues = senses.sense(image, size, 0)
+    lab = to_lab(cues.image_bgr)
+    found = find_candidates(lab, Scene(segment(lab, settings.segmentation, cues.guides), settings.ranking, cues.planes))
+    ours = KDTree((found.ridges.points + 0.5) * image.shape[1::-1] / size - 0.5)
+    drawn = np.zeros((len(drawings), ours.n + 1))
+    for row, drawing in zip(drawn, drawings, strict=True):
+        row[
+            ours.query(np.argwhere(drawing)[:, ::-1], distance_upper_bound=TOLERANCE * np.hypot(*image.shape[:2]))[1]
+        ] = 1
+    return np.column_stack([found.cues, drawn.mean(axis=0)[:-1]]).astype(np.float32)
+
+
+def examples(folder: Path, settings: Settings, rng: Generator) -> Iterator[Array]:
+    for image, drawings in drawn_photos(folder):
+        for variant in range(6):
+            height, width = image.shape[:2]
+            top, left, bottom, right = (rng.random(4) * 0.15 * (variant > 1) * (height, width, height, width)).astype(
+                int
+            )
+            window = np.s_[top : height - bottom, left : width - right]
+            mirror = np.s_[:, :: -1 if variant % 2 else 1]
+            seen = np.ascontiguousarray(image[window][mirror])
+            seen = refilm(seen, rng, grey_share=0.2) if variant > 2 else seen
+            yield labelled_points(seen, [drawing[window][mirror] for drawing in drawings], settings)
+        for _ in range(2):  # the photos hold no plain shapes and no bare walls
+            picture, objects = plain_scene(rng)
+            outlines = cv2.morphologyEx(
+                cv2.resize(objects, None, fx=3, fy=3, interpolation=cv2.INTER_NEAREST),
+                cv2.MORPH_GRADIENT,
+                np.ones((2, 2)),
+            )
+            points = labelled_points(
+                cv2.resize(picture, None, fx=3, fy=3),
+                [outlines],
+                settings.changed({"segmentation.working_pixels": objects.size}),
+            )
+            yield points[rng.permutation(len(points))[:600]]
+
+
+def loss(outputs: Tensor, drawn: Tensor) -> Tensor:
+    """A point is right if anyone drew it, and worth more the more people did."""
+    return functional.binary_cross_entropy_with_logits(
+        outputs[:, 0], (drawn > 0).float(), 1 + (drawn > 0) * (2 * drawn - 0.7)
+    )
+
+
+def fit(folder: Path, context: str, steps: int, seed: int, out: Path) -> None:
+    settings = Settings().changed({"tracking.enabled": False, "models.context": context})
+    points = np.concatenate(list(examples(folder, settings, np.random.default_rng(seed))))
+
+    def example(rng: Generator) -> tuple[Array, Array]:
+        rows = points[rng.integers(len(points), size=(1, 64))]
+        return rows[..., :CUES] * SPREAD + GREY, rows[..., CUES]  # the network's input scaling undoes this
+
+    fit_network(PLAN, example, loss, steps, seed, out, inputs=CUES)
