@@ -61,6 +61,7 @@ class Subscriber:
         self._early_events: dict[_Source, deque[Event]] = {}
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self._statuses: dict[str, tuple[Status, float]] = {}
+        self._unread_statuses: dict[str, Status] = {}
         self._changed = threading.Condition(threading.Lock())
         self._closed = False
         self._complaints = Complaints(log)
@@ -101,13 +102,11 @@ class Subscriber:
         """Take every waiting event from the same queue as `receive_event`, oldest first."""
         return list(iter(lambda: self.receive_event(0), None))
 
-    def receive_status(self, timeout: float | None = None, node: str | None = None) -> Status | None:
-        """The next status of the node at the endpoint `node` (by default, the first); `None` after `timeout`."""
-        node = node or self.endpoints[0]
+    def receive_status(self, timeout: float | None = None) -> Status | None:
+        """A node's newest status, if not yet taken by this method; `None` after `timeout` seconds, or once closed."""
         with self._changed:
-            last = self._statuses.get(node)
-            self._changed.wait_for(lambda: self._statuses.get(node) is not last or self._closed, timeout)
-            return None if self._statuses.get(node) is last else self._statuses[node][0]
+            self._changed.wait_for(lambda: self._unread_statuses or self._closed, timeout)
+            return self._unread_statuses.pop(next(iter(self._unread_statuses))) if self._unread_statuses else None
 
     @property
     def statuses(self) -> dict[str, Status]:
@@ -123,10 +122,11 @@ class Subscriber:
     def control(self, node: str | None = None, timeout: float = 5.0) -> Control:
         """A client for a node's control socket. Ask again after the node restarts, since its port may change."""
         node = node or self.endpoints[0]
-        status = self.statuses.get(node) or self.receive_status(timeout, node)
-        if status is None:
+        with self._changed:
+            heard = self._changed.wait_for(lambda: self._statuses.get(node), timeout)
+        if heard is None:
             raise TimeoutError(f"no node spoke at {node} within {timeout:g} s")
-        return Control(reachable_control(status.control, node), timeout)
+        return Control(reachable_control(heard[0].control, node), timeout)
 
     def close(self) -> None:
         """Stop receiving, and end any thread's wait."""
@@ -161,6 +161,7 @@ class Subscriber:
             status = unpack_status(body)
             with self._changed:
                 self._statuses[node] = status, time.monotonic()
+                self._unread_statuses[node] = status
                 self._changed.notify_all()
             return
         kind, camera = parse_topic(name)

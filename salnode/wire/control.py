@@ -39,6 +39,11 @@ def unpack_request(parts: list[Buffer]) -> Request:
     return convert(fields, Request, "the request")
 
 
+def hue_preference(hue_deg: float, weight: float = HUE_WEIGHT) -> dict[str, Any]:
+    """The changes of settings that make a hue important."""
+    return {"ranking.hue_deg": hue_deg, "weights.hue": weight}
+
+
 def reachable_control(control: str, node: str) -> str:
     """The address of the control socket that the node heard at `node` calls `control` in its status."""
     theirs, heard_at = Endpoint.parse(control, bind=False), Endpoint.parse(node, bind=False)
@@ -81,7 +86,7 @@ class Control:
 
     def prefer_hue(self, hue_deg: float, weight: float = HUE_WEIGHT) -> Settings:
         """Make regions of this hue more important, for every camera."""
-        return self.set({"ranking.hue_deg": hue_deg, "weights.hue": weight})
+        return self.set(hue_preference(hue_deg, weight))
 
     def hold(self, id: int, camera: str | None = None) -> None:
         """Keep the gaze on a track."""

@@ -1,5 +1,6 @@
 """Receiving from several publishers at once, whatever happens to them."""
 
+import math
 import time
 from collections.abc import Callable, Iterable
 
@@ -53,13 +54,14 @@ class Inlets:
         self._on_broken, self._max_part = on_broken, max_part
         self._names: dict[Socket, str] = {}
         self._links: list[_Link] = []
+        self._poller = zmq.Poller()
         self._next_check = 0.0
         for endpoint, name in {Endpoint.parse(name, bind=False): name for name in endpoints}.items():
             socket = sockets.open(zmq.SUB, endpoint, queue=queue, max_part=max_part)
             self._names[socket] = name
+            self._poller.register(socket, int(zmq.POLLIN))
             if not endpoint.bind:
                 self._links.append(_Link(sockets, socket, endpoint.address))
-        self._polled = [(socket, int(zmq.POLLIN)) for socket in self._names]
 
     def subscribe(self, prefixes: Iterable[bytes]) -> None:
         """Start receiving the topics that begin with any of these."""
@@ -68,11 +70,11 @@ class Inlets:
                 socket.subscribe(prefix)
 
     def receive(self, timeout_s: float) -> list[tuple[str, list[Buffer]]]:
-        """One (endpoint, message) from each socket that has any; none if the time passes first."""
+        """One (endpoint, message) from each socket that has any; none after `timeout_s`, and perhaps sooner."""
         if (now := time.monotonic()) >= self._next_check:
             self._next_check = now + _CHECK_EVERY_S
             self._repair()
-        ready = zmq.zmq_poll(self._polled, max(0, round(timeout_s * 1000)))
+        ready = self._poller.poll(math.ceil(1000 * max(0, min(timeout_s, _CHECK_EVERY_S))))
         return [(self._names[socket], receive_parts(socket)) for socket, _ in ready]
 
     def _repair(self) -> None:

@@ -1,0 +1,44 @@
+"""`salnode run`."""
+
+import os
+from typing import Any
+
+import click
+
+from salnode.cli.native_errors import log_native_errors
+from salnode.cli.options import settings_options
+from salnode.settings import Settings
+from salnode.wire import CONTROL_ENDPOINT, FRAMES_ENDPOINT, RESULTS_ENDPOINT
+
+
+@click.command(context_settings={"show_default": True})
+@click.option(
+    "--input",
+    "inputs",
+    metavar="ENDPOINT",
+    multiple=True,
+    default=[FRAMES_ENDPOINT],
+    help="Where frames come from; repeatable. With bind: before it, any number of cameras can connect.",
+)
+@click.option("--output", metavar="ENDPOINT", default=RESULTS_ENDPOINT, help="Where results are published.")
+@click.option(
+    "--control", metavar="ENDPOINT", default=CONTROL_ENDPOINT, help="Where settings are taken; * is any port."
+)
+@click.option("--camera", "cameras", metavar="NAME", multiple=True, help="Take only this camera; repeatable.")
+@settings_options
+@click.option("--workers", metavar="N", type=click.IntRange(1, 256), help="Worker threads.  [default: one a core]")
+@click.option(
+    "--lost-after",
+    "lost_after_s",
+    metavar="SECONDS",
+    type=click.FloatRange(0.1),
+    default=2.0,
+    help="The silence after which a camera is lost. A slow camera is allowed three of its usual gaps.",
+)
+def command(settings: Settings, **options: Any) -> None:
+    """Run the node: camera frames in; focus paths, regions and contours out."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read as numpy loads; its own threads would only spin
+    from salnode.node.service import NodeOptions, run_node
+
+    log_native_errors()
+    run_node(NodeOptions(**options), settings)

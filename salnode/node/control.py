@@ -1,0 +1,68 @@
+"""Answering the control socket's requests."""
+
+import logging
+from typing import Any
+
+from salnode.node.analyst import Analyst, CameraState
+from salnode.node.mailbox import Mailbox
+from salnode.wire.bodies import Buffer, pack
+from salnode.wire.complaints import Complaints
+from salnode.wire.control import Request, unpack_request
+
+log = logging.getLogger(__name__)
+
+
+class Controller:
+    """Reads and replaces the settings, and steers the cameras' pipelines. For use by one thread."""
+
+    def __init__(self, analyst: Analyst, mailbox: Mailbox[CameraState], complaints: Complaints) -> None:
+        self._analyst, self._mailbox, self._complaints = analyst, mailbox, complaints
+        self.settings_serial = 0
+
+    def answer(self, message: list[Buffer]) -> bytes:
+        """The reply to any message at all."""
+        try:
+            return pack({"ok": True, **self._obey(unpack_request(message))})
+        except ValueError as error:
+            return pack({"ok": False, "error": str(error)})
+        except Exception as error:
+            self._complaints.report(f"a control request failed: {error!r}", error)
+            return pack({"ok": False, "error": f"the request failed: {error!r}"})
+
+    def _obey(self, request: Request) -> dict[str, Any]:
+        if request.op == "set":
+            self._change_settings(request.changes)
+        elif request.op != "get":
+            self._steer(request)
+            return {}
+        return {"settings": self._analyst.settings, "settings_serial": self.settings_serial}
+
+    def _change_settings(self, changes: dict[str, Any] | None) -> None:
+        if changes is None:
+            raise ValueError("set needs `changes`, a map of settings")
+        # Without a folder, no request can make the node read a file.
+        self._analyst.settings = self._analyst.settings.changed(changes, folder=None)
+        self.settings_serial += 1
+        log.debug("settings changed: %.300r", changes)
+
+    def _steer(self, request: Request) -> None:
+        cameras = self._mailbox.states()
+        names = ", ".join(map(repr, cameras)) or "none"
+        if request.camera is not None:
+            if request.camera not in cameras:
+                raise ValueError(f"no live camera is called {request.camera!r}; the node has {names}")
+            cameras = {request.camera: cameras[request.camera]}
+        if request.op != "release":
+            if request.id is None:
+                raise ValueError(f"{request.op} needs a track's `id`")
+            if len(cameras) != 1:
+                raise ValueError(f"{request.op} needs a camera's name; the node has {names}")
+        for camera in cameras.values():
+            with camera.lock:
+                if request.op == "release":
+                    if camera.pipeline:
+                        camera.pipeline.release()
+                elif camera.pipeline:
+                    getattr(camera.pipeline, request.op)(request.id)
+                else:
+                    raise ValueError(f"camera {camera.name!r} has no tracks yet")

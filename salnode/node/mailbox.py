@@ -1,0 +1,173 @@
+"""Each camera's newest frame, and whose turn it is. No sockets and no pictures."""
+
+import statistics
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import Generic, NamedTuple, TypeVar
+
+from salnode.node.tally import Spent, Tally
+from salnode.wire.frames import Frame
+from salnode.wire.status import CameraStatus, Timings
+
+MAX_CAMERAS = 256
+MAX_HELD_BYTES = 10**9
+EXPIRE_S = 60.0
+"""How long a lost camera stays listed, unless a new one needs its place."""
+
+State = TypeVar("State")
+
+
+class _Slot(Generic[State]):
+    def __init__(self, state: State, now_s: float) -> None:
+        self.state = state
+        self.waiting: Frame | None = None
+        self.scheduled = False  # in the queue or with a worker, and never both
+        self.lost = False
+        self.arrived_s = now_s
+        self.gaps_s: deque[float] = deque(maxlen=4)
+        self.size = 0, 0
+        self.tally = Tally()
+
+
+class Turn(NamedTuple):
+    """A worker's next job: a camera's newest frame, or `None` to say that the camera has fallen silent."""
+
+    camera: str
+    frame: Frame | None
+    arrived_s: float
+
+
+class Mailbox(Generic[State]):
+    """Hands frames from the receiver to the workers: cameras in turn, and each to one worker at a time.
+
+    `new_state` makes what workers keep for a camera. A camera is lost after `lost_after_s` without a frame, or
+    after three of its usual gaps if that is longer. Times are monotonic seconds.
+    """
+
+    def __init__(self, new_state: Callable[[str], State], lost_after_s: float) -> None:
+        self._new_state, self._lost_after_s = new_state, lost_after_s
+        self._lock = threading.Lock()
+        self._slots: dict[str, _Slot[State]] = {}
+        self._queue: deque[str] = deque()
+        self._idle_workers: list[threading.Lock] = []
+        self._held_bytes = 0
+        self._tally = Tally()
+        self._closed = False
+
+    def put(self, frame: Frame, now_s: float) -> None:
+        """Replace a camera's waiting frame. Past a limit it raises `ValueError`, and counts nothing."""
+        with self._lock:
+            slot = self._slots.get(frame.camera)
+            replaced = slot.waiting if slot else None
+            held = self._held_bytes + len(frame.pixels) - (len(replaced.pixels) if replaced else 0)
+            if held > MAX_HELD_BYTES:
+                raise ValueError(f"camera {frame.camera!r}: frames held would pass {MAX_HELD_BYTES / 1e9:g} GB")
+            if slot is None:
+                slot = self._admit(frame.camera, now_s)
+            else:
+                slot.gaps_s.append(now_s - slot.arrived_s)
+            self._held_bytes = held
+            slot.waiting, slot.arrived_s, slot.size, slot.lost = frame, now_s, (frame.width, frame.height), False
+            for tally in self._tally, slot.tally:
+                tally.received += 1
+                tally.dropped += replaced is not None
+            self._schedule(frame.camera)
+
+    def reject(self) -> None:
+        """Count a message that never became a waiting frame."""
+        with self._lock:
+            self._tally.received += 1
+            self._tally.rejected += 1
+
+    def take(self) -> tuple[Turn, State] | None:
+        """Wait for a turn, which must be given back to `finish`. `None` once closed."""
+        while True:
+            with self._lock:
+                if self._closed:
+                    return None
+                if self._queue:
+                    camera = self._queue.popleft()
+                    slot = self._slots[camera]
+                    frame, slot.waiting = slot.waiting, None
+                    return Turn(camera, frame, slot.arrived_s), slot.state
+                bell = threading.Lock()
+                bell.acquire()
+                self._idle_workers.append(bell)
+            bell.acquire()
+
+    def finish(self, turn: Turn, spent: Spent | None) -> None:
+        """End a turn. Its frame was processed in the time `spent`, or else rejected."""
+        with self._lock:
+            slot = self._slots[turn.camera]
+            if turn.frame:
+                self._held_bytes -= len(turn.frame.pixels)
+                self._tally.finish(spent)
+                slot.tally.finish(spent)
+            if slot.waiting:
+                self._queue.append(turn.camera)  # the worker that called is about to look
+            else:
+                slot.scheduled = False
+
+    def sweep(self, now_s: float) -> None:
+        """Give a turn to each camera that has just been lost, and forget those lost long ago."""
+        with self._lock:
+            for camera, slot in list(self._slots.items()):
+                idle_s = now_s - slot.arrived_s
+                if slot.scheduled or idle_s < self._lost_after_s:
+                    continue
+                overdue_s = idle_s - max(self._lost_after_s, 3 * statistics.median_low(slot.gaps_s or [0]))
+                if overdue_s >= 0 and not slot.lost:
+                    slot.lost = True
+                    self._schedule(camera)
+                elif overdue_s >= EXPIRE_S:
+                    del self._slots[camera]
+
+    def states(self) -> dict[str, State]:
+        """What workers keep for each camera that is not lost."""
+        with self._lock:
+            return {camera: slot.state for camera, slot in self._slots.items() if not slot.lost}
+
+    def report(self, now_s: float, elapsed_s: float) -> tuple[dict[str, int], Timings, dict[str, CameraStatus]]:
+        """The node's totals, its timings and each camera's status, `elapsed_s` after the last report."""
+        with self._lock:
+            cameras = {camera: _status(slot, now_s, elapsed_s) for camera, slot in self._slots.items()}
+            return self._tally.totals(), self._tally.rates(elapsed_s).timings, cameras
+
+    def close(self) -> None:
+        """Send the workers home."""
+        with self._lock:
+            self._closed = True
+            while self._idle_workers:
+                self._idle_workers.pop().release()
+
+    def _admit(self, camera: str, now_s: float) -> _Slot[State]:
+        if len(self._slots) >= MAX_CAMERAS:
+            spare = next((name for name, slot in self._slots.items() if slot.lost and not slot.scheduled), None)
+            if spare is None:
+                raise ValueError(f"camera {camera!r}: the node already has {MAX_CAMERAS} live cameras")
+            del self._slots[spare]
+        slot = self._slots[camera] = _Slot(self._new_state(camera), now_s)
+        return slot
+
+    def _schedule(self, camera: str) -> None:
+        slot = self._slots[camera]
+        if not slot.scheduled:
+            slot.scheduled = True
+            self._queue.append(camera)
+            if self._idle_workers:
+                self._idle_workers.pop().release()  # the last to rest has the warmest cache
+
+
+def _status(slot: _Slot[State], now_s: float, elapsed_s: float) -> CameraStatus:
+    rates = slot.tally.rates(elapsed_s)
+    return CameraStatus(
+        **slot.tally.totals(),
+        width=slot.size[0],
+        height=slot.size[1],
+        input_fps=rates.input_fps,
+        fps=rates.fps,
+        age_ms=rates.age_ms,
+        idle_s=now_s - slot.arrived_s,
+        lost=slot.lost,
+    )

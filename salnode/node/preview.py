@@ -1,0 +1,28 @@
+"""The picture that a viewer draws results on."""
+
+import math
+
+import cv2
+
+from salnode.arrays import Array
+from salnode.wire.frames import Frame
+from salnode.wire.pixels import compress, decode_frame
+
+MAX_SIDE = 1280
+MAX_FORWARDED_BYTES = 400_000
+QUALITY = 80
+
+
+def make_preview(frame: Frame, decoded: Array) -> bytes:
+    """The frame as a JPEG of at most `MAX_SIDE` pixels a side. `decoded` is its picture, perhaps reduced."""
+    factor = math.ceil(max(frame.width, frame.height) / MAX_SIDE)
+    if frame.header.encoding == "jpeg" and factor == 1 and len(frame.pixels) <= MAX_FORWARDED_BYTES:
+        jpeg = bytes(frame.pixels)
+        if b"Exif\0\0" not in jpeg:  # a browser would turn the picture away from its results
+            return jpeg
+    size = max(1, frame.width // factor), max(1, frame.height // factor)
+    if decoded.shape[1] < size[0] or decoded.shape[0] < size[1]:
+        decoded = decode_frame(frame, size)
+    if decoded.shape[1::-1] != size:
+        decoded = cv2.resize(decoded, size, interpolation=cv2.INTER_AREA)
+    return compress(decoded, "jpeg", QUALITY)
