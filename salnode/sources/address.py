@@ -1,0 +1,40 @@
+"""What may be said aloud about a camera's address."""
+
+import re
+
+SCHEMES = ("rtsp", "rtsps", "rtmp", "http", "https")
+
+
+def is_url(source: str) -> bool:
+    """Whether `source` is a network address rather than a file's name."""
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+://", source) is not None
+
+
+def check_url(url: str) -> None:
+    """Raise `ValueError`, quoting nothing secret, unless `url` can be opened as it is meant."""
+    scheme, _, rest = url.partition("://")
+    if scheme not in SCHEMES:
+        raise ValueError(f"a camera's URL starts with one of {', '.join(f'{name}://' for name in SCHEMES)}")
+    if _is_ambiguous(rest):
+        # FFmpeg would take part of the password for the host, and look it up.
+        raise ValueError("the URL's host is unclear: in a password, write / as %2F, ? as %3F, # as %23 and @ as %40")
+    if not re.match(r"([^/?#]*@)?(\[[\w:.%]+\]|[\w.-]+)(:\d{1,5})?([/?#]|$)", rest):
+        raise ValueError("the URL has no host, or its port is not a number")
+
+
+def without_secrets(source: str) -> str:
+    """A source as it may appear in a log or a name. A URL loses its user, password and query.
+
+    Some cameras take `password=...` in the path, so that ends before the first part with a `=`.
+    """
+    if not is_url(source):
+        return re.sub(r"(?s)^.*:.*@|(?<=\?).*=.*", "...", source)  # it may be a mistyped URL
+    scheme, _, rest = source.partition("://")
+    if _is_ambiguous(rest):
+        return f"{scheme}://..."
+    place = re.split(r"[?#]|/[^/?#]*=", rest.rpartition("@")[2])[0]
+    return f"{scheme}://{place}"
+
+
+def _is_ambiguous(rest: str) -> bool:
+    return re.search(r"(?s)[/?#].*@", rest) is not None

@@ -1,0 +1,69 @@
+"""What every source of frames has in common."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import cv2
+
+from salnode.arrays import Array
+from salnode.settings import Calibration
+from salnode.wire.frames import Frame
+from salnode.wire.pixels import decode_frame
+
+DEFAULT_FPS = 30.0
+
+Skip = Callable[[str], None]
+"""Told of each part of a source that cannot be read, while the rest goes on."""
+
+
+class Shot(NamedTuple):
+    """One frame of a source. Bags and recordings leave `picture` as it was stored, and name its `camera`.
+
+    `logged_ns` is when it was recorded, by one clock for all cameras. `file` is its own file, among many.
+    """
+
+    picture: Array | Frame
+    seq: int
+    stamp_ns: int
+    camera: str | None = None
+    meta: dict[str, Any] | None = None
+    calibration: Calibration | None = None
+    logged_ns: int | None = None
+    file: Path | None = None
+
+    @classmethod
+    def stored(cls, frame: Frame, logged_ns: int) -> "Shot":
+        header = frame.header
+        return cls(frame, header.seq, header.stamp_ns, frame.camera, header.meta, header.calibration, logged_ns)
+
+    def image(self) -> Array:
+        """The decoded picture, or `ValueError`."""
+        return decode_frame(self.picture) if isinstance(self.picture, Frame) else self.picture
+
+
+class Source(ABC):
+    """Somewhere that frames come from. Its attributes are right once the first shot has been given."""
+
+    live = False
+    """Frames come when the camera takes them."""
+    own_stamps = False
+    """Stamps tell when frames were taken, not how far into a file they are."""
+    still = False
+    """There is one picture, which is no part of a video."""
+    fps: float | None = None
+    length = 0
+    """About how many frames there are; 0 if unknown."""
+
+    @abstractmethod
+    def shots(self, skip: Skip) -> Iterator[Shot]:
+        """The frames from the start. Raises `ValueError`, not naming the source, when no more can be read."""
+
+
+def quieten_opencv() -> None:
+    """Keep OpenCV's and FFmpeg's own logs out of this process's, since sources report faults themselves."""
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    home: Any = getattr(cv2.utils, "logging", cv2)  # it has moved since OpenCV 4.11
+    home.setLogLevel(0)

@@ -1,0 +1,58 @@
+"""ROS's Image, CompressedImage and CameraInfo messages, in either ROS's spelling."""
+
+from typing import Any
+
+import cv2
+from msgspec.structs import replace
+
+from salnode.arrays import Array
+from salnode.settings import Calibration, checked
+from salnode.wire.encodings import DEPTH
+from salnode.wire.frames import Frame, Header, describe_frame
+from salnode.wire.pixels import decode_frame, decode_raw
+
+
+def is_depth(topic: str, message: Any) -> bool:
+    """Whether an image holds distances."""
+    said: str = message.format if hasattr(message, "format") else message.encoding
+    encoding = said.partition(";")[0]
+    return encoding in DEPTH or "compressedDepth" in said or (encoding == "mono16" and "depth" in topic.lower())
+
+
+def picture_of(topic: str, message: Any, header: Header) -> Frame | Array:
+    """An image under `header`, whose encoding and size are filled in. It is decoded only if a node could not be."""
+    data = message.data.data
+    if not hasattr(message, "format"):
+        layout = {name: getattr(message, name) for name in ("encoding", "width", "height", "step", "is_bigendian")}
+        return describe_frame(topic, replace(header, **layout), data)
+    codec = {b"\xff\xd8": "jpeg", b"\x89P": "png"}.get(bytes(data[:2]))
+    if codec is None:
+        raise ValueError(f"the format {message.format!r} is neither JPEG nor PNG")
+    frame = describe_frame(topic, replace(header, encoding=codec), data)
+    # "rgb8; jpeg compressed bgr8": the camera's own encoding, and last the one that the codec was given.
+    original, _, compression = message.format.partition(";")
+    given = compression.partition("compressed")[2].strip()
+    if given.startswith("rgb"):
+        return cv2.cvtColor(decode_frame(frame), cv2.COLOR_RGB2BGR)
+    if original.startswith("bayer") and not given.startswith("bgr"):
+        mosaic = decode_frame(frame)
+        mosaic = mosaic if mosaic.ndim == 2 else mosaic[..., 0]
+        pattern = f"{original.rstrip('0123456789')}{8 * mosaic.itemsize}"
+        return decode_raw(mosaic.tobytes(), pattern, frame.width, frame.height)
+    return frame
+
+
+def calibration_of(topic: str, info: Any) -> Calibration | None:
+    """What a CameraInfo says of the pictures on `topic`; `None` if it is blank, `ValueError` if it is unusable."""
+    k, d, p = ((getattr(info, name) if hasattr(info, name) else getattr(info, name.upper())).tolist() for name in "kdp")
+    if k[0] == 0:
+        return None
+    model = info.distortion_model or "plumb_bob"
+    if "image_rect" in topic and p[0] != 0:  # already undistorted, onto the projection matrix
+        k, d, model = [*p[0:3], *p[4:7], *p[8:11]], [], "plumb_bob"
+    if not any(d) and model != "equidistant":
+        d, model = [], "plumb_bob"
+    k[2] -= info.roi.x_offset
+    k[5] -= info.roi.y_offset
+    size = {"width": info.roi.width or info.width, "height": info.roi.height or info.height}
+    return checked({**size, "k": k, "d": d, "model": model}, Calibration)
