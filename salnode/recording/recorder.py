@@ -1,0 +1,155 @@
+"""Receiving on one thread and writing on another, so that a slow disk costs counted messages and nothing else."""
+
+import logging
+import queue
+import threading
+import time
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NoReturn, Protocol
+
+from salnode.wire.bodies import Buffer
+from salnode.wire.complaints import Complaints
+from salnode.wire.frames import unpack_frame
+from salnode.wire.inlets import Inlets
+from salnode.wire.joining import MAX_CAMERAS
+from salnode.wire.sockets import Sockets
+from salnode.wire.topics import STATUS, parse_topic
+
+log = logging.getLogger(__name__)
+
+MAX_BACKLOG_BYTES = 128 << 20
+MAX_BACKLOG_S = 0.5  # with the writer's own delay, this is what a kill can lose
+SILENCE_WARNING_S = 5.0
+_POLL_S = 0.1
+
+
+class Sink(Protocol):
+    """Where messages go. `write` raises `ValueError` for a bad message; any method raises `OSError` for a bad disk."""
+
+    path: Path
+
+    def write(self, logged_ns: int, parts: list[Buffer]) -> None: ...
+    def tick(self) -> None: ...
+    def close(self) -> None: ...
+    def abandon(self) -> None: ...
+
+
+class Recorder:
+    """Gives each sink the messages that begin with its prefixes, and closes the sinks on leaving a `with` block.
+
+    `written` counts messages by kind of topic. `lost` counts the rest by cause.
+    """
+
+    def __init__(self, sinks: Mapping[Sink, Iterable[bytes]]) -> None:
+        self.written, self.lost = Counter[str](), Counter[str]()
+        self._sinks = {sink: tuple(prefixes) for sink, prefixes in sinks.items()}
+        self._complaints = Complaints(log)
+        self._backlog: queue.SimpleQueue[tuple[float, int, list[Buffer]] | None] = queue.SimpleQueue()
+        self._bytes_in = self._bytes_out = 0  # each has one thread that changes it
+        self._last_seq: dict[str, int] = {}
+        self._failure: OSError | None = None
+        self._counting = threading.Lock()
+        self._writer = threading.Thread(target=self._write_all, name="salnode recorder", daemon=True)
+        self._writer.start()
+
+    def listen(self, endpoints: Iterable[str]) -> NoReturn:
+        """Record until interrupted, or until a sink fails."""
+        wanted = {prefix for prefixes in self._sinks.values() for prefix in prefixes}
+        frames_due = time.monotonic() + SILENCE_WARNING_S if any(p.startswith(b"frame/") for p in wanted) else None
+        with Sockets() as sockets:
+            inlets = Inlets(sockets, endpoints, self._complaints.report, queue=64)
+            inlets.subscribe(wanted)
+            log.info("ready: recording to %s", " and ".join(str(sink.path) for sink in self._sinks))
+            while self._writer.is_alive():
+                for _, parts in inlets.receive(_POLL_S):
+                    self.take(parts)
+                if frames_due and time.monotonic() > frames_due:
+                    frames_due = None
+                    if not self._last_seq:
+                        log.warning("no frames yet; --frames must be where a camera listens")
+        raise self._failure or OSError("the recorder stopped writing")
+
+    def take(self, parts: list[Buffer]) -> None:
+        """Queue one wire message, without waiting."""
+        try:
+            self._check(parts)
+        except ValueError as error:
+            self._lose("malformed", detail=f": {error}")
+            return
+        if self._bytes_in - self._bytes_out > MAX_BACKLOG_BYTES and not _is_event(parts):
+            self._lose("writing too slow")
+        else:
+            self._bytes_in += sum(map(len, parts))
+            self._backlog.put((time.monotonic(), time.time_ns(), parts))
+
+    def __enter__(self) -> "Recorder":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._backlog.put(None)
+        self._writer.join()
+        log.info("messages taken: %s", _listed(self.written))
+        log.log(logging.WARNING if self.lost else logging.INFO, "messages lost: %s", _listed(self.lost))
+        if self._failure:
+            raise self._failure
+
+    def _check(self, parts: list[Buffer]) -> None:
+        """Refuse what is not ours, and note the frames that a camera numbered but that never came."""
+        if parts[0] == STATUS or parse_topic(parts[0])[0] != "frame":
+            if len(parts) != 2:
+                raise ValueError(f"a node's message has 2 parts; got {len(parts)}")
+            return
+        frame = unpack_frame(parts)
+        seq = frame.header.seq
+        if (missed := seq - self._last_seq.pop(frame.camera, seq) - 1) > 0:
+            self._lose("frames that never arrived", missed, f" from {frame.camera!r}")
+        if len(self._last_seq) < MAX_CAMERAS:
+            self._last_seq[frame.camera] = seq
+
+    def _write_all(self) -> None:
+        sink: Sink | None = None
+        try:
+            while True:
+                for sink in self._sinks:
+                    sink.tick()
+                try:
+                    entry = self._backlog.get(timeout=_POLL_S)
+                except queue.Empty:
+                    continue
+                if entry is None:
+                    break
+                arrived, logged_ns, parts = entry
+                self._bytes_out += sum(map(len, parts))
+                if time.monotonic() - arrived > MAX_BACKLOG_S and len(parts) == 3:  # frames are the bulk
+                    self._lose("writing too slow")
+                    continue
+                topic = bytes(parts[0])
+                try:
+                    for sink, prefixes in self._sinks.items():
+                        if topic.startswith(prefixes):
+                            sink.write(logged_ns, parts)
+                except ValueError as error:
+                    self._lose("malformed", detail=f": {error}")
+                else:
+                    self.written[topic.partition(b"/")[0].decode()] += 1
+            for sink in self._sinks:
+                sink.close()
+        except OSError as error:
+            self._failure = OSError(f"{sink and sink.path}: {error.strerror}; what was written before is kept")
+            for sink in self._sinks:
+                sink.abandon()
+
+    def _lose(self, cause: str, count: int = 1, detail: str = "") -> None:
+        with self._counting:
+            self.lost[cause] += count
+        self._complaints.report(f"not recorded ({self.lost[cause]} so far): {cause}{detail}")
+
+
+def _is_event(parts: list[Buffer]) -> bool:
+    return parts[0][:7] == b"events/" and len(parts[1]) < 4096
+
+
+def _listed(counts: Counter[str]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in sorted(counts.items())) or "none"
