@@ -1,0 +1,118 @@
+"""The work on one input, as a local process or a Dask worker does it."""
+
+import errno
+import time
+import uuid
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from salnode.arrays import Array
+from salnode.batch.folder import Outcome, Parts
+from salnode.batch.options import FORMAT_VERSION, Options
+from salnode.batch.outputs import WRITERS, Target, Writer, folder_name
+from salnode.batch.plan import Job
+from salnode.result import Result
+from salnode.sources import open_file
+from salnode.sources.base import Shot, Skip, Source, quieten_opencv
+from salnode.sources.files import as_text
+from salnode.sources.pictures import Pictures
+
+T = TypeVar("T")
+
+MAX_PROBLEMS = 20
+_PROGRESS_EVERY_S = 0.25
+_LINE_KEYS = ("camera", "seq", "stamp_ns", "width", "height", "meta", "path", "gaze", "scene_change", "events")
+
+
+def run_job(job: Job, options: Options, out: Path) -> Outcome:
+    """Analyse every frame of one input, leaving its lines in the output folder's `Parts`.
+
+    What is wrong with the input is told in the outcome. What is wrong with the output raises `OSError`.
+    """
+    quieten_opencv()
+    parts = Parts(out)
+    if not parts.folder.is_dir():
+        raise OSError(0, "a worker cannot see this folder; all must share the inputs and the output", str(out))
+    fingerprint, problems = job.fingerprint(), list[str]()
+    draft = parts.draft(job.key, uuid.uuid4().hex)  # a worker that was given up on may still be writing its own
+    try:
+        frames = _write_lines(job, options, out, draft, problems.append)
+    except Exception as error:
+        if isinstance(error, OSError) and error.errno != errno.ENAMETOOLONG:
+            raise
+        frames = 0
+        problems.append(str(error) if isinstance(error, ValueError) else repr(error))
+    if len(problems) > MAX_PROBLEMS:
+        problems[MAX_PROBLEMS:] = [f"and {len(problems) - MAX_PROBLEMS} more problems"]
+    outcome = Outcome(job.key, fingerprint, frames, [as_text(problem) for problem in problems])
+    parts.hand_in(draft, outcome)
+    return outcome
+
+
+def _write_lines(job: Job, options: Options, out: Path, draft: Path, skip: Skip) -> int:
+    source = Pictures(job.pictures, options.fps) if job.pictures else open_file(job.path, options.fps, options.topics)
+    encoder = msgspec.json.Encoder(enc_hook=lambda array: array.astype(float).round(2).tolist())
+    writers: dict[tuple[str, str | None], Writer] = {}
+    frames, reported = 0, time.monotonic()
+    with draft.open("wb") as lines, ExitStack() as open_writers:
+        for shot, image, result in _ahead(_analysed(source, options, skip)):
+            line: dict[str, Any] = {
+                "v": FORMAT_VERSION,
+                "source": as_text(job.given / shot.file.name if shot.file else job.given),
+                **{key: getattr(result, key) for key in (*_LINE_KEYS, *options.include)},
+                "files": {},
+            }
+            for kind in options.kinds:
+                if (kind, shot.camera) not in writers:
+                    name = f"{kind}/{job.name}" + ("" if shot.camera is None else f"/{folder_name(shot.camera)}")
+                    writer = WRITERS[kind](Target(out, name, source, options.settings))
+                    writers[kind, shot.camera] = open_writers.enter_context(closing(writer))
+                line["files"][kind] = [as_text(file) for file in writers[kind, shot.camera].write(image, result)]
+            lines.write(encoder.encode(line) + b"\n")
+            frames += 1
+            if source.length and time.monotonic() > reported + _PROGRESS_EVERY_S:
+                Parts(out).report_progress(job.key, frames / source.length)
+                reported = time.monotonic()
+    return frames
+
+
+def _analysed(source: Source, options: Options, skip: Skip) -> Iterator[tuple[Shot, Array, Result]]:
+    from salnode.pipeline import Pipeline, analyze  # only workers load numba
+
+    pipelines: dict[str | None, Pipeline] = {}
+    for shot, image in _ahead(_decoded(source, skip)):
+        if source.still:
+            result = msgspec.structs.replace(analyze(image, options.settings), stamp_ns=0)
+        else:
+            if shot.camera not in pipelines:
+                pipelines[shot.camera] = Pipeline(options.settings, "camera" if shot.camera is None else shot.camera)
+            result = pipelines[shot.camera].process(
+                image, shot.stamp_ns, seq=shot.seq, meta=shot.meta, calibration=shot.calibration
+            )
+        yield shot, image, result
+
+
+def _decoded(source: Source, skip: Skip) -> Iterator[tuple[Shot, Array]]:
+    """Every frame that can be read. Those before a fault in the file are kept."""
+    try:
+        for shot in source.shots(skip):
+            try:
+                yield shot, shot.image()
+            except ValueError as error:
+                skip(f"frame {shot.seq} of {shot.camera!r}: {error}")
+    except ValueError as error:
+        skip(str(error))
+
+
+def _ahead(items: Iterator[T]) -> Iterator[T]:
+    """`items`, each made on another thread while the one before is used, so that one video fills several cores."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(next, items, None)
+            yield item
