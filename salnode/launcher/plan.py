@@ -1,0 +1,73 @@
+"""Checking a launch file's tables, and turning them into the programs to run."""
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import Any
+
+import click
+import msgspec
+
+from salnode.launcher.arguments import arguments_for, keyed_parameters, parsed
+from salnode.launcher.checks import CHECKS
+from salnode.launcher.supervisor import Program
+from salnode.settings import checked
+from salnode.settings.declare import Section
+from salnode.wire.endpoints import Endpoint
+
+VERSION = 1
+TABLES = {"node": "run", "viewer": "view", "recorder": "record", "camera": "camera"}
+"""Each kind of table, and its command."""
+BINDING_KEYS = ("output", "control")
+"""The endpoints that bind unless they say `connect:`."""
+
+_Tables = dict[str, Any] | list[dict[str, Any]]
+_File = msgspec.defstruct("File", [("version", int), *((kind, _Tables, None) for kind in TABLES)], bases=(Section,))
+
+
+def plan(document: Mapping[str, Any]) -> list[Program]:
+    """The programs of a launch file, or `ValueError` naming the table and the key that are wrong."""
+    if "version" not in document:
+        raise ValueError(f"a launch file starts with the line: version = {VERSION}")
+    if document["version"] != VERSION:
+        raise ValueError(f"version: this salnode reads launch files of version {VERSION}, not {document['version']!r}")
+    checked(document, _File)
+    programs = []
+    owners: dict[str, str] = {}
+    for kind, label, table in _labelled_tables(document):
+        command = import_module(f"salnode.cli.{TABLES[kind]}").command
+        try:
+            arguments = arguments_for(command, table)
+            values = parsed(command, arguments)
+            for claim in (*_ports(command, values), *CHECKS[kind](values)):
+                if owners.setdefault(claim, label) != label:
+                    raise ValueError(f"it and {owners[claim]} would both {claim}")
+        except ValueError as error:
+            raise ValueError(f"{label}: {error}") from None
+        programs.append(Program(label, [TABLES[kind], *arguments]))
+    if not programs:
+        raise ValueError(f"nothing to launch; add a table: {', '.join(TABLES)}")
+    return programs
+
+
+def _labelled_tables(document: Mapping[str, Any]) -> Iterator[tuple[str, str, dict[str, Any]]]:
+    """Each table's kind, a label that no other has, and its keys."""
+    for kind in TABLES:
+        given = document.get(kind, [])
+        tables = given if isinstance(given, list) else [given]
+        names = [str(table.get("name", "")) for table in tables]
+        named = len(set(names)) == len(names) and all(name and name.isprintable() for name in names)
+        for number, (name, table) in enumerate(zip(names, tables, strict=True), 1):
+            yield kind, f"{kind} {name if named else number}" if len(tables) > 1 else kind, table
+
+
+def _ports(command: click.Command, values: Mapping[str, Any]) -> Iterator[str]:
+    """A claim on each endpoint that a program binds. A malformed endpoint raises `ValueError`."""
+    for key, parameter in keyed_parameters(command).items():
+        given = values[key] if parameter.metavar == "ENDPOINT" and values[key] else ()
+        for text in [given] if isinstance(given, str) else given:
+            try:
+                endpoint = Endpoint.parse(text, bind=key in BINDING_KEYS)
+            except ValueError as error:
+                raise ValueError(f"{key}: {error}") from None
+            if endpoint.bind and endpoint.port not in ("*", "0"):
+                yield f"listen on {endpoint.address}"

@@ -1,0 +1,3 @@
+"""The browser viewer: an ordinary subscriber that serves one static page."""
+
+DEFAULT_PORT = 8055

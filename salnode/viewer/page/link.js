@@ -1,0 +1,76 @@
+// The connection to the viewer's server. It mends itself, and rests while the page is hidden.
+
+import { decodeFrame } from "./frame.js";
+
+const RETRY_MS = 1000;
+const SILENCE_MS = 6000;
+
+function send(socket, message) {
+  if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+}
+
+export class Link {
+  #handlers;
+  #socket = null;
+  #timer = 0;
+  #wanted = { paused: false, only: null };
+
+  /** `handlers` has `frame`, `lost`, and one function for each type of the server's text messages. */
+  constructor(handlers) {
+    this.#handlers = handlers;
+    document.addEventListener("visibilitychange", () => this.#connect());
+    this.#connect();
+  }
+
+  /** Ask for one camera's frames alone (`only`), or for none (`paused`). */
+  watch(changes) {
+    Object.assign(this.#wanted, changes);
+    send(this.#socket, { type: "watch", ...this.#wanted });
+  }
+
+  #connect() {
+    this.#close();
+    if (document.hidden) return;
+    const socket = new WebSocket(new URL("live", location.href).href.replace(/^http/, "ws"));
+    socket.binaryType = "arraybuffer";
+    socket.onopen = () => this.watch({});
+    socket.onclose = () => this.#lose();
+    socket.onmessage = ({ data }) => {
+      this.#after(SILENCE_MS, () => this.#lose());
+      if (typeof data !== "string") return this.#draw(socket, data);
+      const message = JSON.parse(data);
+      this.#handlers[message.type](message);
+    };
+    this.#socket = socket;
+    this.#after(SILENCE_MS, () => this.#lose());
+  }
+
+  /** The server sends more only as frames are acknowledged, so a slow browser skips them and never lags. */
+  async #draw(socket, data) {
+    const frame = decodeFrame(data);
+    try {
+      frame.picture = await createImageBitmap(frame.jpeg);
+      await new Promise(requestAnimationFrame);
+      this.#handlers.frame(frame);
+    } finally {
+      send(socket, { type: "drawn", source: [frame.node, frame.camera] });
+    }
+  }
+
+  #lose() {
+    this.#close();
+    this.#after(RETRY_MS, () => this.#connect());
+    this.#handlers.lost();
+  }
+
+  #close() {
+    clearTimeout(this.#timer);
+    if (this.#socket) Object.assign(this.#socket, { onclose: null, onmessage: null }).close();
+    this.#socket = null;
+  }
+
+  #after(milliseconds, action) {
+    clearTimeout(this.#timer);
+    this.#timer = setTimeout(action, milliseconds);
+  }
+}
