@@ -28,8 +28,9 @@ def cut_crops(image: Array, result: Result, side: int = 96) -> list[Crop]:
 
 def _cut(image: Array, box: Box, side: int) -> Bytes:
     x, y, width, height = box
-    left, top = min(max(x, 0), image.shape[1] - 1), min(max(y, 0), image.shape[0] - 1)
-    patch = image[top : max(y + height, top + 1), left : max(x + width, left + 1)]
+    margin = max(1, width // side)  # the interpolation reads a little past the box
+    left, top = min(max(x - margin, 0), image.shape[1] - 1), min(max(y - margin, 0), image.shape[0] - 1)
+    patch = image[top : max(y + height + 2 * margin, top + 1), left : max(x + width + 2 * margin, left + 1)]
     # Averaging by a whole factor is quick, and leaves less than a halving to the interpolation.
     factor_x = max(1, min(width // side, patch.shape[1]))
     factor_y = max(1, min(height // side, patch.shape[0]))

@@ -80,9 +80,8 @@ class Analyst:
         started_s = time.monotonic()
         settings, subscriptions = self.settings, self._outlet.subscriptions()
         wanted = [part for part, name in camera.topics.items() if name.startswith(subscriptions)]
-        pixels = settings.segmentation.working_pixels
         try:
-            image = decode_frame(frame, None if "crops" in wanted else working_size(frame.width, frame.height, pixels))
+            image = decode_frame(frame, None if "crops" in wanted else needed_size(frame, settings))
         except ValueError as error:
             self._complaints.report(f"rejected a frame: camera {camera.name!r}: {error}")
             return None
@@ -133,6 +132,12 @@ class Analyst:
         if seen := camera.seen:
             for event in events:
                 self._outlet.send([topic("events", camera.name), pack_event(event, seen.width, seen.height)])
+
+
+def needed_size(frame: Frame, settings: Settings) -> tuple[int, int]:
+    """The largest size at which the pipeline looks at this frame."""
+    face_pixels = settings.models.face_pixels if settings.weights.face else 0
+    return working_size(frame.width, frame.height, max(settings.segmentation.working_pixels, face_pixels))
 
 
 def _process(frame: Frame, image: Array, camera: CameraState, settings: Settings) -> Result:

@@ -5,6 +5,7 @@ from typing import Any
 
 from salnode.node.analyst import Analyst, CameraState
 from salnode.node.mailbox import Mailbox
+from salnode.pipeline import Pipeline
 from salnode.wire.bodies import Buffer, pack
 from salnode.wire.complaints import Complaints
 from salnode.wire.control import Request, unpack_request
@@ -41,7 +42,9 @@ class Controller:
         if changes is None:
             raise ValueError("set needs `changes`, a map of settings")
         # Without a folder, no request can make the node read a file.
-        self._analyst.settings = self._analyst.settings.changed(changes, folder=None)
+        settings = self._analyst.settings.changed(changes, folder=None)
+        Pipeline(settings)  # what a pipeline would refuse is refused here, before any camera has it
+        self._analyst.settings = settings
         self.settings_serial += 1
         log.debug("settings changed: %.300r", changes)
 

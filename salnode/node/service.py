@@ -15,7 +15,7 @@ import zmq
 from salnode.node.analyst import Analyst, CameraState
 from salnode.node.control import Controller
 from salnode.node.mailbox import Mailbox
-from salnode.pipeline import warm_up
+from salnode.pipeline import Pipeline, warm_up
 from salnode.settings import Settings
 from salnode.wire.complaints import Complaints
 from salnode.wire.control import MAX_REQUEST_BYTES
@@ -53,6 +53,7 @@ def run_node(options: NodeOptions, settings: Settings) -> None:
     cv2.setNumThreads(1)  # the workers are the parallelism
     with Sockets() as sockets:
         node = _Node(sockets, options, settings)
+        Pipeline(settings)  # a bad model file is an error now, not at every frame
         warm_up()
         gc.freeze()  # a full collection would otherwise walk all of numba in the middle of some frame
         node.serve()

@@ -1,0 +1,213 @@
+"""Measure a real node over loopback: start time, latency, freshness under a flood, memory, and load.
+
+    python tools/benchmark_wire.py VIDEO [--seconds 10] [--cameras 10] [--preset default]
+
+The senders and the subscriber run in this process and share the machine with the node. Needs psutil.
+"""
+
+import argparse
+import itertools
+import socket
+import statistics
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import cv2
+import psutil
+
+from salnode import FramePublisher, Pipeline, Result, Settings, Subscriber
+from salnode.arrays import Array
+from salnode.node.analyst import needed_size
+from salnode.pipeline import warm_up
+from salnode.wire.frames import Header, describe_frame
+from salnode.wire.pixels import compress, decode_frame
+from salnode.wire.status import Status
+
+SIZE = 640, 480
+FRAMES = 120
+FPS = 30
+PERIOD_NS = 10**9 // FPS
+FLOOD_FPS = 1000
+JPEG_QUALITY = 85
+PATIENCE_S = 30
+
+
+class Node(NamedTuple):
+    process: psutil.Process
+    camera: FramePublisher
+    output: str
+    start_s: float
+
+    def cpu_s(self) -> float:
+        return sum(self.process.cpu_times()[:2])
+
+    def memory_mb(self) -> float:
+        return self.process.memory_info().rss / 1e6
+
+
+@contextmanager
+def running_node(preset: str) -> Iterator[Node]:
+    """`salnode run`, ready, with a publisher that it listens to."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        output = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
+    with FramePublisher("tcp://127.0.0.1:*", queue=64) as camera:
+        flags = ["--input", camera.endpoint, "--output", output, "--preset", preset]
+        started_s = time.perf_counter()
+        with subprocess.Popen([sys.executable, "-m", "salnode", "run", *flags], stderr=subprocess.PIPE) as node:
+            try:
+                assert node.stderr
+                if not any(b"ready:" in line for line in node.stderr):
+                    sys.exit("the node did not start")
+                start_s = time.perf_counter() - started_s
+                threading.Thread(target=node.stderr.read, daemon=True).start()
+                camera.wait_for_listener(PATIENCE_S)
+                yield Node(psutil.Process(node.pid), camera, output, start_s)
+            finally:
+                node.terminate()
+
+
+def read_frames(path: str) -> list[Array]:
+    """The video's first frames at `SIZE`, then the same backwards, so that repeating them makes no cut."""
+    video, frames = cv2.VideoCapture(path), []
+    while len(frames) < FRAMES and (frame := video.read()[1]) is not None:
+        frames.append(cv2.resize(frame, SIZE, interpolation=cv2.INTER_AREA))
+    if not frames:
+        sys.exit(f"cannot read a video from {path}")
+    return frames + frames[::-1]
+
+
+def ticks(rate: float, seconds: float) -> Iterator[int]:
+    """Count at a steady rate, for a time."""
+    started_s = time.perf_counter()
+    for tick in itertools.count():
+        time.sleep(max(0, started_s + tick / rate - time.perf_counter()))
+        if time.perf_counter() - started_s >= seconds:
+            return
+        yield tick
+
+
+def next_result(results: Subscriber) -> Result:
+    return results.receive(PATIENCE_S) or sys.exit("the node gave no result")
+
+
+def next_status(results: Subscriber) -> Status:
+    """A status made after this call."""
+    asked_ns = time.time_ns()
+    while status := results.receive_status(PATIENCE_S):
+        if status.stamp_ns > asked_ns:
+            return status
+    sys.exit("the node gave no status")
+
+
+def time_ms(work: Callable[..., object], *arguments: object) -> float:
+    started_s = time.perf_counter()
+    work(*arguments)
+    return 1000 * (time.perf_counter() - started_s)
+
+
+def latency(node: Node, frames: list[Array], settings: Settings, seconds: float) -> None:
+    """Each frame goes through `process` here and then through the node, so both meet the same machine."""
+    pipeline, direct_ms, wire_ms = Pipeline(settings), [], []
+    with Subscriber(node.output) as results:
+        next_status(results)
+
+        def round_trip(frame: Array, stamp_ns: int) -> None:
+            node.camera.send(frame, stamp_ns)
+            next_result(results)
+
+        for tick in ticks(2 * FPS, seconds):
+            index = tick // 2
+            work, times = (round_trip, wire_ms) if tick % 2 else (pipeline.process, direct_ms)
+            times.append(time_ms(work, frames[index % len(frames)], index * PERIOD_NS))
+    direct, wire = statistics.median(direct_ms), statistics.median(wire_ms)
+    show(f"`process`, at {FPS} frames a second (median)", f"{direct:.2f} ms")
+    show("send to result, raw frames (median)", f"{wire:.2f} ms")
+    show("  more than `process`", f"{wire - direct:.2f} ms")
+
+
+def flood(node: Node, frames: list[Array], seconds: float) -> None:
+    def send() -> None:
+        for tick in ticks(FLOOD_FPS, seconds):
+            node.camera.send(frames[tick % len(frames)])
+
+    ages_ms, memory_mb = [], [node.memory_mb()]
+    with Subscriber(node.output) as results:
+        before = next_status(results)
+        sender = threading.Thread(target=send, daemon=True)
+        sender.start()
+        while sender.is_alive():
+            if result := results.receive(0.1):
+                ages_ms.append((time.time_ns() - result.stamp_ns) / 1e6)
+            if len(ages_ms) % 50 == 0:
+                memory_mb.append(node.memory_mb())
+        received = next_status(results).received - before.received
+    show(f"a result's age, {FLOOD_FPS} frames a second offered (median)", f"{statistics.median(ages_ms):.1f} ms")
+    show("  frames received, and results", f"{received / seconds:.0f} and {len(ages_ms) / seconds:.0f} a second")
+    show("  the node's memory, at most", f"{max(memory_mb):.0f} MB")
+
+
+def direct_jpeg_ms(jpegs: list[bytes], settings: Settings) -> float:
+    """The mean CPU time to decode a frame as the node does, and `process` it."""
+    frames = [describe_frame("camera", Header(0, 0, "jpeg"), jpeg) for jpeg in jpegs]
+    pipeline, size = Pipeline(settings), needed_size(frames[0], settings)
+    started_s = time.thread_time()
+    for index, frame in enumerate(frames):
+        pipeline.process(decode_frame(frame, size), index * PERIOD_NS, frame_size=SIZE)
+    return 1000 * (time.thread_time() - started_s) / len(frames)
+
+
+def load(node: Node, jpegs: list[bytes], cameras: int, fps: int, seconds: float, direct_ms: float) -> None:
+    """Cameras evenly out of step, each at its own place in the video, with path, regions and contours subscribed."""
+    with Subscriber(node.output) as results:
+        before, cpu_s, sent = next_status(results), node.cpu_s(), 0
+        for sent in ticks(cameras * fps, seconds):
+            seq, camera = divmod(sent, cameras)
+            jpeg = jpegs[(seq + camera * len(jpegs) // cameras) % len(jpegs)]
+            node.camera.send_encoded(Header(seq, seq * PERIOD_NS, "jpeg"), jpeg, f"{camera} at {fps}")
+        cpu_s = node.cpu_s() - cpu_s
+        processed = next_status(results).processed - before.processed
+    frame_ms = 1000 * cpu_s / processed
+    show(f"{cameras} JPEG cameras at {fps} frames a second: processed", f"{processed / seconds:.0f} a second")
+    show("  dropped", f"{1 - processed / (sent + 1):.2%}")
+    show("  the node's CPU time a frame", f"{frame_ms:.2f} ms, {frame_ms / direct_ms:.2f} times decode and `process`")
+    show("  cores used by the node", f"{cpu_s / seconds:.2f}")
+    show("  the node's memory", f"{node.memory_mb():.0f} MB")
+
+
+def show(measure: str, value: str) -> None:
+    print(f"| {measure:<60} | {value:<44} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("video", help="any video; its frames are resized to 640x480")
+    parser.add_argument("--seconds", type=float, default=10, help="how long each of the four measurements runs")
+    parser.add_argument("--cameras", type=int, default=10, help="how many JPEG cameras make the load")
+    parser.add_argument("--preset", default="default")
+    options = parser.parse_args()
+
+    cv2.setNumThreads(1)
+    settings, frames = Settings.preset(options.preset), read_frames(options.video)
+    jpegs = [compress(frame, "jpeg", JPEG_QUALITY) for frame in frames]
+    warm_up()
+    show("Measure", "Result")
+    show("---", "---")
+    with running_node(options.preset) as node:
+        show("start to ready, with the kernels compiled", f"{node.start_s:.2f} s")
+        latency(node, frames, settings, options.seconds)
+        flood(node, frames, options.seconds)
+    direct_ms = direct_jpeg_ms(jpegs, settings)
+    show("decode and `process` of a JPEG, back to back (mean)", f"{direct_ms:.2f} ms")
+    for fps in FPS, 4 * FPS:
+        with running_node(options.preset) as node:
+            load(node, jpegs, options.cameras, fps, options.seconds, direct_ms)
+
+
+if __name__ == "__main__":
+    main()
