@@ -1,12 +1,13 @@
 """Put what the stages found, in working pixels, into the frame's own terms."""
 
 import math
+from itertools import pairwise
 
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.bearings import bearings
-from salnode.contours import Polylines
+from salnode.contours.tracing import Polylines
 from salnode.importance.ranking import Ranked
 from salnode.result import Box, Fixation, Region
 from salnode.segmentation import Segments
@@ -41,8 +42,8 @@ class Report:
     def contours(self, lines: Polylines) -> list[Floats]:
         points = lines.points
         for axis, scale in enumerate(self._scale):
-            points[:, axis] = points[:, axis] * scale + (scale - 1) / 2
-        return [points[start:end] for start, end in lines.stretches.tolist()]
+            np.clip(points[:, axis] * scale + (scale - 1) / 2, 0, self._size[axis] - 1, out=points[:, axis])
+        return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
     def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:
         """The tracks as fixations. Tracks change places reluctantly, so none is given more importance than the one above."""

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from salnode.arrays import Floats
+from salnode.arrays import Array, Floats
 from salnode.kernels import kernel
 from salnode.kernels.lanes import LANES, fill, load, spread, store
 
-RADIUS = 3
 ORIENTATIONS = 6
 ANGLES = np.arange(ORIENTATIONS) * np.pi / ORIENTATIONS
 TURNS = np.array([np.cos(2 * ANGLES), np.sin(2 * ANGLES)], np.float32)
@@ -18,40 +18,41 @@ TURNS = np.array([np.cos(2 * ANGLES), np.sin(2 * ANGLES)], np.float32)
 
 class Filters(NamedTuple):
     centre_surround: Floats
-    """(7, 7): the difference of Gaussians."""
+    """The difference of Gaussians."""
     gabors: Floats
-    """(25, 2, 6): the first half of each 7x7 filter, up to its middle; even then odd; by orientation."""
+    """(taps, 2, 6): the first half of each square filter, up to its middle; even then odd; by orientation."""
+    radius: int
+    """Of the Gabor filters."""
 
 
-def make_filters(wavelength: float, envelope: float, surround: float) -> Filters:
+def make_filters(wavelength: float, envelope: float, radius: int, surround: float, surround_radius: int) -> Filters:
     """Sarma's filters at these widths in pixels, scaled so that a step of 1 has an energy of 1."""
-    y, x = np.mgrid[-RADIUS : RADIUS + 1, -RADIUS : RADIUS + 1]
-
-    def gaussian(sigma: float) -> Floats:
-        bell: Floats = np.exp(-(x**2 + y**2) / (2 * sigma**2))
-        return bell / bell.sum()
-
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     phase = 2 * np.pi * (x[..., None] * np.cos(ANGLES) + y[..., None] * np.sin(ANGLES)) / wavelength
-    gabors = gaussian(envelope)[..., None, None] * np.stack([np.cos(phase), np.sin(phase)], axis=2)
-    centre_surround = gaussian(surround / 2) - gaussian(surround)
-    step = np.convolve(np.arange(-4 * RADIUS, 4 * RADIUS) >= 0, centre_surround.sum(axis=0), "valid")
-    responses = np.einsum(
-        "sx,xpo->spo", np.lib.stride_tricks.sliding_window_view(step, 2 * RADIUS + 1), gabors.sum(axis=0)
-    )
+    gabors = _gaussian(envelope, radius)[..., None, None] * np.stack([np.cos(phase), np.sin(phase)], axis=2)
+    centre_surround = _gaussian(surround / 2, surround_radius) - _gaussian(surround, surround_radius)
+    step = np.convolve(np.arange(-12, 12) >= 0, centre_surround.sum(axis=0), "valid")
+    responses = np.einsum("sx,xpo->spo", sliding_window_view(step, len(x)), gabors.sum(axis=0))
     peak = np.hypot(*TURNS @ (responses**2).sum(axis=1).T).max()
     half = gabors.reshape(-1, 2, ORIENTATIONS)[: x.size // 2 + 1] / np.sqrt(peak)
     half[-1] /= 2  # the middle pixel is its own mirror image, so folding counts it twice
-    return Filters(centre_surround.astype(np.float32), half.astype(np.float32))
+    return Filters(centre_surround.astype(np.float32), half.astype(np.float32), radius)
 
 
-SARMA = make_filters(wavelength=7, envelope=1.75, surround=2.5)
+def _gaussian(sigma: float, radius: int) -> Array:
+    line = cv2.getGaussianKernel(2 * radius + 1, sigma)
+    return np.outer(line, line)
+
+
+SARMA = make_filters(wavelength=7, envelope=1.75, radius=3, surround=2.5, surround_radius=3)
 
 
 def energy_vectors(plane: Floats, filters: Filters = SARMA) -> Floats:
     """(2, height, width): at each pixel a vector as long as the energy, at twice the angle of the contour's normal."""
+    radius = filters.radius
     filtered = cv2.filter2D(plane, -1, filters.centre_surround, borderType=cv2.BORDER_REPLICATE)
-    padded = cv2.copyMakeBorder(filtered, RADIUS, RADIUS, RADIUS, RADIUS + LANES, cv2.BORDER_REPLICATE)
-    return _sum_oriented_energies(np.asarray(padded, np.float32), filters.gabors, TURNS)
+    padded = cv2.copyMakeBorder(filtered, radius, radius, radius, radius + LANES, cv2.BORDER_REPLICATE)
+    return _sum_oriented_energies(np.asarray(padded, np.float32), filters.gabors, TURNS, radius)
 
 
 def magnitude(vectors: Floats) -> Floats:
@@ -60,18 +61,18 @@ def magnitude(vectors: Floats) -> Floats:
 
 
 @kernel
-def _sum_oriented_energies(padded: Floats, gabors: Floats, turns: Floats) -> Floats:
+def _sum_oriented_energies(padded: Floats, gabors: Floats, turns: Floats, radius: int) -> Floats:
     """Each pixel is folded with its mirror image through the centre: even filters take the sum, odd the difference."""
-    side, pitch = 2 * RADIUS + 1, padded.shape[1]
-    height, width = len(padded) - 2 * RADIUS, pitch - 2 * RADIUS - LANES
+    side, pitch = 2 * radius + 1, padded.shape[1]
+    height, width = len(padded) - 2 * radius, pitch - 2 * radius - LANES
     vectors = np.empty((2, height, width), np.float32)
     row = np.empty((2, width + LANES), np.float32)
     offsets = np.empty(len(gabors), np.int64)
     for tap in range(len(gabors)):
-        offsets[tap] = (tap // side - RADIUS) * pitch + tap % side - RADIUS
+        offsets[tap] = (tap // side - radius) * pitch + tap % side - radius
     for y in range(height):
         for x in range(0, width, LANES):
-            centre = (y + RADIUS) * pitch + x + RADIUS
+            centre = (y + radius) * pitch + x + radius
             e0 = e1 = e2 = e3 = e4 = e5 = o0 = o1 = o2 = o3 = o4 = o5 = fill(0)
             for tap in range(len(gabors)):
                 one, mirrored = load(padded, centre + offsets[tap]), load(padded, centre - offsets[tap])

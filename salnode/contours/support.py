@@ -13,9 +13,9 @@ from salnode.importance.network import Network
 from salnode.importance.scene import Scene
 from salnode.kernels import inlined, kernel
 
-SHARP = make_filters(wavelength=5, envelope=1.0, surround=1.6)
-COLOUR_GAIN = 1.0
-LENIENCE = 0.15
+SHARP = make_filters(wavelength=5, envelope=0.6, radius=1, surround=1.0, surround_radius=2)
+COLOUR_GAIN = 0.7
+LENIENCE = 0.08
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
 CUES = 20
 CHANNELS = (CUES, 1)
@@ -27,6 +27,7 @@ class Candidates(NamedTuple):
     ridges: Ridges
     chains: Chains
     energy: Floats
+    sigma: float
     cues: Floats
     """(ridge points, CUES), each from about 0 to 1."""
 
@@ -42,14 +43,14 @@ def find_candidates(lab: Floats, scene: Scene) -> Candidates:
         whole += cv2.pyrUp(part, dstsize=size)
     energy = magnitude(vectors)
     local, overall = local_sigma(energy)
-    ridges = find_ridges(vectors, energy, np.maximum(LENIENCE * local_oed(local, overall, 1.37), FAINTEST_STEP**2 / 3))
+    ridges = find_ridges(vectors, energy, np.maximum(LENIENCE * local_oed(local, overall, 1.37), FAINTEST_STEP**2 / 4))
     chains = link(ridges, energy.shape)
     busy = cv2.blur(cv2.sqrt(energy), (5, 5))
     planes = (energy, local, busy, scene.planes["context"], scene.planes["outline"])
     segments = scene.segments
     cues = _describe(*ridges, planes, half, coarse, colour, overall, segments.labels, scene.means, segments.graph.sums)
     _add_chain_cues(cues, ridges.normals, *chains)
-    return Candidates(ridges, chains, energy, cues)
+    return Candidates(ridges, chains, energy, overall, cues)
 
 
 def weigh(network: Network, candidates: Candidates) -> Floats:

@@ -12,8 +12,9 @@ FLOOR = 0.3
 """The least threshold, as a share of the frame's σ. Without it flat windows mark everything."""
 FAINTEST_STEP = 3.0
 """In ΔE. No fainter edge is salient."""
-ABOVE_NOISE = 25.0
-"""A contour must reach this many times the frame's lower-quartile energy, which noise alone does not."""
+HEAVY_TAIL = 5.0
+"""σ over the lower quartile of energy. White noise has under 4."""
+ABOVE_NOISE = 30.0
 
 
 def local_sigma(energy: Floats) -> tuple[Floats, float]:
@@ -28,8 +29,11 @@ def local_oed(local: Floats, overall: float, slope: float) -> Floats:
     return np.maximum(slope * local - OFFSET * overall, FLOOR * overall)
 
 
-def noise_floor(energy: Floats) -> float:
-    """The energy that a contour must reach somewhere to be more than sensor noise."""
+def noise_floor(energy: Floats, overall: float) -> float:
+    """The energy that a contour must reach somewhere to be more than sensor noise. `overall` is the frame's σ.
+
+    Energy in a picture of something has a heavy tail (III.D). Where it has none, the frame is mostly noise.
+    """
     sample = energy[::5, ::5].ravel()
-    quartile = len(sample) // 4
-    return max(FAINTEST_STEP**2, ABOVE_NOISE * float(np.partition(sample, quartile)[quartile]))
+    quartile = float(np.partition(sample, len(sample) // 4)[len(sample) // 4])
+    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if overall < HEAVY_TAIL * quartile else 0)

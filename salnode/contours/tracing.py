@@ -131,19 +131,39 @@ def _follow(partner: Ints) -> tuple[Ints, Ints]:
     return order[:length], starts[: chains + 1]
 
 
+class Polylines(NamedTuple):
+    points: Floats
+    """(points, 2): x and y, line after line."""
+    starts: Ints
+    """Where each line starts in `points`, and where the last ends."""
+
+
 @kernel
-def strong_stretches(order: Ints, starts: Ints, weak: Bools, strong: Bools, shortest: int) -> Ints:
-    """(stretches, 2): where in `order` each unbroken stretch of `weak` points that holds a `strong` one starts and ends."""
-    stretches = np.empty((len(order), 2), np.int32)
-    count = 0
+def strong_stretches(
+    points: Floats, order: Ints, starts: Ints, weak: Bools, strong: Bools, shortest: int
+) -> tuple[Floats, Ints]:
+    """The fields of `Polylines`: each unbroken stretch of `weak` points along a chain that holds a `strong` one.
+
+    A ridge runs right through its last pixels, so an open line gains half a step at each end.
+    """
+    lines, line_starts = np.empty((2 * len(order), 2), np.float32), np.zeros(len(order) + 1, np.int32)
+    count = length = 0
     for chain in range(len(starts) - 1):
         first, anchored = starts[chain], False
-        for place in range(starts[chain], starts[chain + 1] + 1):
-            if place < starts[chain + 1] and weak[order[place]]:
-                anchored |= strong[order[place]]
+        for end in range(starts[chain], starts[chain + 1] + 1):
+            if end < starts[chain + 1] and weak[order[end]]:
+                anchored |= strong[order[end]]
                 continue
-            if anchored and place - first >= shortest:
-                stretches[count, 0], stretches[count, 1] = first, place
-                count += 1
-            first, anchored = place + 1, False
-    return stretches[:count]
+            if anchored and end - first >= shortest:
+                tip = int(order[first] != order[end - 1])
+                last = length + end - first + 2 * tip - 1
+                for axis in range(2):
+                    for place in range(first, end):
+                        lines[length + tip + place - first, axis] = points[order[place], axis]
+                    if tip:
+                        lines[length, axis] = 1.5 * lines[length + 1, axis] - 0.5 * lines[length + 2, axis]
+                        lines[last, axis] = 1.5 * lines[last - 1, axis] - 0.5 * lines[last - 2, axis]
+                count, length = count + 1, last + 1
+                line_starts[count] = length
+            first, anchored = end + 1, False
+    return lines[:length], line_starts[: count + 1]

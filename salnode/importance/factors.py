@@ -16,6 +16,12 @@ SKIN_HUE_DEG = 50.0
 HEAD_ASPECT = 1.5
 
 
+def _stretched(values: Array) -> Array:
+    """Scaled to fill 0..1 within the frame. Lau (2000), 3.1.1."""
+    above: Array = values - values.min()
+    return above / max(above.max(), 1e-6)
+
+
 def foreground(scene: Scene) -> Array:
     """How little of a region's outline is the frame's edge, or that of a background it was cut from. Lau (2000), 3.10.
 
@@ -30,7 +36,7 @@ def foreground(scene: Scene) -> Array:
 
     group_share = over_group(on_edge) / np.maximum(over_group(outline), 1)
     occlusion = 1 - 2 * np.minimum(0.5, graph.areas / (over_group(graph.areas) + graph.areas * ~touches))
-    return 1 - np.maximum(on_edge / outline, occlusion * group_share)
+    return _stretched(1 - np.maximum(on_edge / outline, occlusion * group_share))
 
 
 def contrast(scene: Scene) -> Array:
@@ -63,7 +69,7 @@ def _centrality(height: int, width: int) -> Floats:
 
 def location(scene: Scene) -> Array:
     """Lau (2000), 3.9."""
-    return scene.segments.mean_of(_centrality(*scene.segments.labels.shape))
+    return _stretched(scene.segments.mean_of(_centrality(*scene.segments.labels.shape)))
 
 
 def size(scene: Scene) -> Array:

@@ -10,12 +10,25 @@ from salnode.segmentation.cleanup import join_weakly_parted
 from salnode.segmentation.regions import border_pixels
 
 
+ENCLOSED = 0.7
+"""A region with this share of its outline against one much larger region lies on it."""
+DISTINCT = 15.0
+
+
 def group_objects(scene: Scene, stands_out: Bools) -> Ints:
-    """Each region's object, or -1. Regions that touch are one object unless a seam runs between them."""
-    labels = scene.segments.labels
-    seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(labels.shape, np.float32)
-    pairs, borders = seams_between(labels, stands_out, seam)
-    number, _ = number_sets(join_weakly_parted(len(stands_out), pairs, borders, scene.ranking.seam))
+    """Each region's object, or -1. Regions that touch are one object unless a ridge of `seam` runs between them.
+
+    A ridge is measured from the seam's level inside the regions, so slivers that lie along it join one side. A small
+    thing on a larger one is all ridge, so its level counts for nothing.
+    """
+    segments = scene.segments
+    seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(segments.labels.shape, np.float32)
+    pairs, borders = seams_between(segments.labels, stands_out, seam)
+    floors = segments.mean_of(seam)
+    lengths, areas = borders[:, :1], segments.graph.areas.take(pairs)
+    lying_on = (lengths > ENCLOSED * scene.perimeters.take(pairs)) & (3 * areas < areas[:, ::-1])
+    floors[pairs[lying_on & (scene.contrasts.take(pairs) > DISTINCT)]] = 0
+    number, _ = number_sets(join_weakly_parted(floors, pairs, borders, scene.ranking.seam))
     return np.where(stands_out, number, np.int32(-1))
 
 

@@ -11,7 +11,7 @@ from salnode.importance.network import Network, picture_input, sigmoid
 from salnode.importance.plan import FACE_HEIGHTS, FACE_STRIDE
 from salnode.importance.ranking import Ranked, combine
 from salnode.importance.scene import Scene
-from salnode.importance.targets import SPARE_TARGETS, Target
+from salnode.importance.targets import SPARE_TARGETS, Target, logit
 from salnode.shrink import shrink
 
 CHANNELS = (3, 4)
@@ -89,12 +89,23 @@ def head_targets(scene: Scene, ranked: Ranked, heads: list[Head]) -> list[Target
         importance = float(combine(factors, ranked.weights, scene.ranking)[0])
         if importance < scene.ranking.threshold or ("ignored" in scene.planes and scene.planes["ignored"][row, column]):
             continue
-        width = height / HEAD_ASPECT
+        odds, width = logit(importance), height / HEAD_ASPECT
         bounds = left, top, right, bottom = x - width / 2, y - height / 2, x + width / 2, y + height / 2
         window = labels[max(round(top), 0) : max(round(bottom), 0), max(round(left), 0) : max(round(right), 0)]
         inside = np.bincount(window.ravel(), minlength=len(areas)) >= areas / 2
         inside[middle] = True
         colour = tuple(scene.means[middle, :3].tolist())
         regions = np.flatnonzero(inside).tolist()
-        targets.append(Target(importance, point, point, bounds, 0.785 * width * height, colour, regions))
-    return sorted(targets, key=lambda target: -target.importance)
+        targets.append(
+            Target(
+                odds,
+                odds - logit(scene.ranking.threshold),
+                point,
+                point,
+                bounds,
+                0.785 * width * height,
+                colour,
+                regions,
+            )
+        )
+    return sorted(targets, key=lambda target: -target.odds)

@@ -13,6 +13,10 @@ from salnode.kernels.graphs import add_rows
 
 SPARE_TARGETS = 6
 """Beyond the path's length, so that a track just off the path keeps its id."""
+FAINTEST_CONTRAST = 5.0
+PULL = 0.7
+"""A region pulls its object's point toward itself by its odds to this power."""
+SIZE_POWER = 0.25
 LARGE = 0.1
 """An object covering less of the frame than this ranks below an equally important one that is larger."""
 
@@ -20,7 +24,10 @@ LARGE = 0.1
 class Target(NamedTuple):
     """In working pixels. Positions are complex numbers, x + iy."""
 
-    importance: float
+    odds: float
+    """Importance as log odds."""
+    margin: float
+    """How far its log odds pass the threshold, before size is counted."""
     point: complex
     """Well inside it."""
     centre: complex
@@ -43,47 +50,44 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
     if ranking.unit == "objects":
         group = group_objects(scene, stands_out)
     else:
+        # Patches of noise differ far less from each other than the pixels across their borders do.
+        roughness = scene.around(segments.graph.borders[:, 1]) / np.maximum(scene.perimeters, 1)
+        stands_out &= scene.contrasts > np.maximum(0.5 * roughness, FAINTEST_CONTRAST)
         group = np.where(stands_out, np.arange(len(importance), dtype=np.int32), np.int32(-1))
-    areas = segments.graph.sums[:, :1]
-    table = np.concatenate(
-        [segments.graph.sums[:, :4], segments.geometry.moments[:, :2], areas * importance[:, None]], axis=1
+    sums, odds = segments.graph.sums, np.log((importance + 1e-6) / (1.000001 - importance))
+    places = np.concatenate([sums[:, :1], segments.geometry.moments[:, :2]], axis=1)
+    pull = np.exp(PULL * odds)[:, None]
+    totals = add_rows(
+        np.concatenate([places, pull * places, sums[:, 1:4], sums[:, :1] * odds[:, None]], axis=1), group, len(group)
     )
-    totals = add_rows(table, group, len(group))
     members: dict[int, list[int]] = {}
     for region, number in enumerate(group.tolist()):
         if number >= 0:
             members.setdefault(number, []).append(region)
     if not members:
         return []
-    rows = dict(zip(members, totals.take(list(members), axis=0).tolist(), strict=True))
-    worth = {number: row[6] / row[0] for number, row in rows.items()}
-    if ranking.unit == "objects":
-        for number, row in rows.items():
-            worth[number] = _allow_for_size(worth[number], row[0] / segments.labels.size, ranking.threshold)
-    points, bounds = inner_points(segments.runs, group, totals, importance, *segments.labels.shape)
-    targets = []
-    for number in sorted(worth, key=worth.__getitem__, reverse=True)[: ranking.fixations + SPARE_TARGETS]:
-        area, lightness, red, yellow, x, y, _ = rows[number]
+    points, bounds = inner_points(segments.runs, group, totals, odds, *segments.labels.shape)
+    threshold, targets = logit(ranking.threshold), []
+    columns = (table.take(list(members), axis=0).tolist() for table in (totals, points, bounds))
+    for regions, row, point, box in zip(members.values(), *columns, strict=True):
+        area, x, y, _, _, _, lightness, red, yellow, summed_odds = row
+        margin = summed_odds / area - threshold
+        # Size counts in log odds, where the order survives saturation, and never takes a thing under the threshold.
+        kept = min(area / (LARGE * segments.labels.size), 1) ** SIZE_POWER if ranking.unit == "objects" else 1
         colour = (lightness / area, red / area, yellow / area)
-        point, box = complex(*points[number].tolist()), tuple(bounds[number].tolist())
-        targets.append(Target(worth[number], point, complex(x, y) / area, box, area, colour, members[number]))
-    return targets
-
-
-def _allow_for_size(importance: float, share: float, threshold: float) -> float:
-    """Draw a small object's importance toward the threshold, in log odds, where the order survives saturation."""
-    kept = 0.55 + 0.45 * math.sqrt(min(share / LARGE, 1))
-    return 1 / (1 + math.exp(-kept * logit(importance) - (1 - kept) * logit(threshold)))
+        centre = complex(x, y) / area
+        targets.append(
+            Target(threshold + kept * margin, margin, complex(*point), centre, tuple(box), area, colour, regions)
+        )
+    return sorted(targets, key=lambda target: -target.odds)[: ranking.fixations + SPARE_TARGETS]
 
 
 @kernel
-def inner_points(
-    runs: Ints, group: Ints, totals: Floats, importance: Floats, height: int, width: int
-) -> tuple[Ints, Ints]:
+def inner_points(runs: Ints, group: Ints, totals: Floats, odds: Floats, height: int, width: int) -> tuple[Ints, Ints]:
     """For each group of regions, the x and y of a pixel that is deep, important and central; and the group's bounds.
 
     Depth is the distance to the group's outline along the pixel's row or column, so a ring's point is on the ring.
-    `totals` has each group's area in column 0 and its sums of x and y in columns 4 and 5.
+    `totals` has each group's area in column 0, and its pull and sums of pulled x and y in columns 3 to 5.
     """
     owner = np.empty((height + 2, width), np.int32)
     owner[:] = -1
@@ -113,13 +117,13 @@ def inner_points(
         bounds[number, 0], bounds[number, 1] = min(bounds[number, 0], start), y
         bounds[number, 2], bounds[number, 3] = max(bounds[number, 2], end), max(bounds[number, 3], y + 1)
         area = totals[number, 0]
-        centre_x, centre_y, deep_enough = totals[number, 4] / area, totals[number, 5] / area, 0.25 * np.sqrt(area)
-        worth = importance[runs[run, 0]] / deep_enough
-        if worth * deep_enough - 0.3 * (y - centre_y) ** 2 / area <= best[number]:
+        centre_x, centre_y = totals[number, 4] / totals[number, 3], totals[number, 5] / totals[number, 3]
+        deep_enough, worth = 0.2 * np.sqrt(area), 0.25 * odds[runs[run, 0]] - (y - centre_y) ** 2 / area
+        if worth + 1 <= best[number]:
             continue
         for x in range(start, end):
             depth = min(min(above[y + 1, x], below[y + 1, x]), min(x + 1 - spans[run, 0], spans[run, 1] - x))
-            score = worth * min(depth, deep_enough) - 0.3 * ((x - centre_x) ** 2 + (y - centre_y) ** 2) / area
+            score = worth + min(depth / deep_enough, 1.0) - (x - centre_x) ** 2 / area
             if score > best[number]:
                 best[number], points[number, 0], points[number, 1] = score, x, y
     return points, bounds

@@ -70,7 +70,8 @@ def clean_up(graph: RegionGraph, settings: Segmentation) -> tuple[RegionGraph, I
                 break
             least_area, keep_contrast = max(1.5 * least_area, SPECK), 1.5 * keep_contrast
     graph, step = graph.joined(join_alike(graph.means(), graph.pairs, settings.alike))
-    graph, last = graph.joined(join_weakly_parted(len(graph.cluster), graph.pairs, graph.borders, settings.weak_border))
+    floors = np.zeros(len(graph.cluster), np.float32)
+    graph, last = graph.joined(join_weakly_parted(floors, graph.pairs, graph.borders, settings.weak_border))
     return graph, last[step][number]
 
 
@@ -107,11 +108,13 @@ def join_alike(means: Floats, pairs: Ints, limit: float) -> Ints:
 
 
 @kernel
-def join_weakly_parted(count: int, pairs: Ints, borders: Floats, limit: float) -> Ints:
-    """Join across the weakest border while its mean is under `limit`, pooling the borders of what was joined.
+def join_weakly_parted(floors: Floats, pairs: Ints, borders: Floats, limit: float) -> Ints:
+    """Join across the weakest border that rises less than `limit` above the floor on either side, until none does.
 
-    `borders` is (borders, 2): length, and summed strength. Pooling stops one weak stretch from opening a long border.
+    `borders` is (borders, 2): length, and summed strength. Joined regions keep the lower of their `floors`, which are
+    overwritten, and pool their borders, so that one weak stretch does not open a long border.
     """
+    count = len(floors)
     parent = np.empty(count, np.int32)
     slot = np.empty(count, np.int32)
     for region in range(count):
@@ -122,14 +125,15 @@ def join_weakly_parted(count: int, pairs: Ints, borders: Floats, limit: float) -
             ends[border, side], pooled[border, side] = pairs[border, side], borders[border, side]
     live = len(pairs)
     while True:
-        weakest, least = -1, limit
+        weakest, least = -1, np.inf
         for border in range(live):
-            if pooled[border, 1] < least * pooled[border, 0]:
-                weakest, least = border, pooled[border, 1] / pooled[border, 0]
+            strength = pooled[border, 1] / pooled[border, 0]
+            if strength < min(least, limit + max(floors[ends[border, 0]], floors[ends[border, 1]])):
+                weakest, least = border, strength
         if weakest < 0:
             return parent
         joined, gone = ends[weakest, 0], ends[weakest, 1]
-        parent[gone], kept = joined, 0
+        parent[gone], floors[joined], kept = joined, min(floors[joined], floors[gone]), 0
         slot[:] = -1
         for border in range(live):
             one = joined if ends[border, 0] == gone else ends[border, 0]

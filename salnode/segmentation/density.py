@@ -1,11 +1,11 @@
 """Estimate the samples' density in feature space, and cluster them by its peaks. Lau (2000), 5.2.1 and 6.1.2."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel
+from salnode.kernels import inlined, kernel
 from salnode.kernels.graphs import number_sets, root, squared_distance
 from salnode.kernels.lanes import LANES, any_less, fill, load, spread, store, where_less
 from salnode.settings.sections import Segmentation
@@ -29,9 +29,10 @@ class Modes(NamedTuple):
 def find_modes(points: Floats, settings: Segmentation) -> Modes:
     """Cluster (samples, features) by the density peak that each climbs to."""
     k = min(max(FEWEST_NEIGHBOURS, round(NEIGHBOUR_SHARE * len(points))), len(points) - 1)
-    neighbours, distances = nearest_neighbours(points, k)
+    order = np.argsort(points[:, 0], kind="stable").astype(np.int32)
+    neighbours, distances = nearest_neighbours(points, order, k)
     squared_bandwidth = max(float(distances[:, -1].sum()) / len(points) if k else 0.0, 1e-6)
-    density = epanechnikov_density(distances, squared_bandwidth)
+    density = epanechnikov_density(points, order, squared_bandwidth)
     if settings.reach:
         neighbours = np.where(
             distances < settings.reach**2, neighbours, np.arange(len(points), dtype=np.int32)[:, None]
@@ -40,45 +41,53 @@ def find_modes(points: Floats, settings: Segmentation) -> Modes:
     return Modes(neighbours, density, *_number_clusters(relabel_by_majority(peak, neighbours), density))
 
 
-def nearest_neighbours(points: Floats, k: int) -> tuple[Ints, Floats]:
-    """Each point's exact `k` nearest others and their squared distances, both (points, k), nearest first."""
-    return _search_outward(points, np.argsort(points[:, 0], kind="stable").astype(np.int32), k)
+@inlined
+def _gather(points: Floats, order: Ints, start: int, seekers: Floats) -> None:
+    """Put the next points of `order` into (features + 1, LANES) `seekers`, one a lane, with their indices last."""
+    for lane in range(LANES):
+        seekers[-1, lane] = point = order[min(start + lane, len(order) - 1)]
+        for feature in range(points.shape[1]):
+            seekers[feature, lane] = points[point, feature]
+
+
+@inlined
+def _squared_distances(seekers: Floats, points: Floats, candidate: int, features: int) -> Any:
+    """From each seeker to one point, over the first `features`."""
+    apart = fill(0)
+    for feature in range(features):
+        difference = load(seekers, feature * LANES) - spread(points, candidate * points.shape[1] + feature)
+        apart += difference * difference
+    return apart
 
 
 @kernel
-def _search_outward(points: Floats, order: Ints, k: int) -> tuple[Ints, Floats]:
-    """Points next to each other in `order`, that of their first feature, search together, one a lane.
+def nearest_neighbours(points: Floats, order: Ints, k: int) -> tuple[Ints, Floats]:
+    """Each point's exact `k` nearest others and their squared distances, both (points, k), nearest first.
 
-    They look ever further up and down that order, until the first feature alone puts a candidate too far away.
+    Points next to each other in `order`, that of their first feature, search together. They look ever further up
+    and down that order, until the first feature alone puts a candidate too far away.
     """
     count, features = points.shape
     neighbours, distances = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
-    seekers = np.empty((features, LANES), np.float32)
+    seekers = np.empty((features + 1, LANES), np.float32)
     best, found = np.empty((k, LANES), np.float32), np.empty((k, LANES), np.float32)
-    itself = np.empty(LANES, np.float32)
     for start in range(0, count if k else 0, LANES):
-        for lane in range(LANES):
-            itself[lane] = point = order[min(start + lane, count - 1)]
-            for feature in range(features):
-                seekers[feature, lane] = points[point, feature]
+        _gather(points, order, start, seekers)
         best[:] = np.inf
         up, down = start, start - 1
         while up < count or down >= 0:
             upward = up < count and (down < 0 or up - start - LANES <= start - down)
             candidate = order[up if upward else down]
-            difference = load(seekers, 0) - spread(points, candidate * features)
-            apart, worst = difference * difference, load(best, (k - 1) * LANES)
-            within = up < start + LANES or any_less(apart, worst)
+            worst = load(best, (k - 1) * LANES)
+            within = up < start + LANES or any_less(_squared_distances(seekers, points, candidate, 1), worst)
             if upward:
                 up = up + 1 if within else count
             else:
                 down = down - 1 if within else -1
-            for feature in range(1, features):
-                difference = load(seekers, feature * LANES) - spread(points, candidate * features + feature)
-                apart += difference * difference
+            apart = _squared_distances(seekers, points, candidate, features)
             if any_less(apart, worst):
                 number = fill(candidate)
-                other = load(itself, 0) - number
+                other = load(seekers, features * LANES) - number
                 apart = where_less(fill(0), other * other, apart, fill(np.inf))
                 for slot in range(0, k * LANES, LANES):
                     held, held_number = load(best, slot), load(found, slot)
@@ -94,14 +103,25 @@ def _search_outward(points: Floats, order: Ints, k: int) -> tuple[Ints, Floats]:
 
 
 @kernel
-def epanechnikov_density(distances: Floats, squared_bandwidth: float) -> Floats:
-    """The kernel summed over each sample itself and its neighbours, from their squared `distances`."""
-    density = np.empty(len(distances), np.float32)
-    for sample in range(len(distances)):
-        total = 1.0
-        for slot in range(distances.shape[1]):
-            total += max(1 - distances[sample, slot] / squared_bandwidth, 0.0)
-        density[sample] = total
+def epanechnikov_density(points: Floats, order: Ints, squared_bandwidth: float) -> Floats:
+    """The kernel summed over all points, at each point. `order` sorts them by their first feature."""
+    count, features = points.shape
+    density, totals = np.empty(count, np.float32), np.empty(LANES, np.float32)
+    seekers = np.empty((features + 1, LANES), np.float32)
+    bandwidth, first = np.sqrt(squared_bandwidth), 0
+    for start in range(0, count, LANES):
+        _gather(points, order, start, seekers)
+        while points[order[first], 0] < seekers[0, 0] - bandwidth:
+            first += 1
+        total = fill(0)
+        for place in range(first, count):
+            if points[order[place], 0] > seekers[0, -1] + bandwidth:
+                break
+            height = fill(1) - _squared_distances(seekers, points, order[place], features) * fill(1 / squared_bandwidth)
+            total += where_less(fill(0), height, height, fill(0))
+        store(totals, 0, total)
+        for lane in range(min(LANES, count - start)):
+            density[order[start + lane]] = totals[lane]
     return density
 
 

@@ -9,18 +9,19 @@ from salnode.settings.sections import Segmentation
 
 FINEST_WAVELENGTH = 8 / 3
 """In pixels. The same filter on the picture halved once and twice gives the other two scales."""
+GAIN = 0.8
 FULL_TEXTURE = 15.0
 """Lau's `st`: the energy at which a texture's scale is trusted fully."""
 
 
 def _band_pass() -> Floats:
-    """Even Gabor filters summed over four orientations, with a gain of 1 at their wavelength and none for flat grey."""
+    """Even Gabor filters summed over four orientations, with `GAIN` at their wavelength and none for flat grey."""
     y, x = np.mgrid[-2:3, -2:3]
     envelope = np.exp(-(x**2 + y**2) / (2 * (0.45 * FINEST_WAVELENGTH) ** 2))
     waves = [np.cos(2 * np.pi * (x * np.cos(a) + y * np.sin(a)) / FINEST_WAVELENGTH) for a in np.arange(4) * np.pi / 4]
     summed = envelope * np.sum(waves, axis=0)
     summed -= envelope * summed.sum() / envelope.sum()
-    band: Floats = (summed / (summed * waves[0]).sum()).astype(np.float32)
+    band: Floats = (GAIN * summed / (summed * waves[0]).sum()).astype(np.float32)
     return band
 
 

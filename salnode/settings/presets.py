@@ -5,6 +5,7 @@ from typing import Any
 _NOTHING_FITTED = {"context": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 0.0}
 _PUBLISHED: dict[str, Any] = {
     "segmentation": {
+        "sample_rate": 0.04,
         "cut": 0.5,
         "texture_weight": 1.0,
         "outlier": 0.0,
@@ -12,11 +13,11 @@ _PUBLISHED: dict[str, Any] = {
         "min_area": 0.005,
         "keep_contrast": 0.0,
         "alike": 4.0,
-        "weak_border": 4.5,
+        "weak_border": 5.5,
     },
     "weights": _NOTHING_FITTED | {"foreground": 1.0, "contrast": 0.5, "hue": 0.3, "location": 0.3, "size": 0.3},
     "ranking": {"combine": "mean", "unit": "regions", "fixations": 5},
-    "contours": {"method": "energy"},
+    "contours": {"method": "energy", "shortest": 3},
     "tracking": {"enabled": False},
 }
 
@@ -26,7 +27,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "faces": {
         "weights": _NOTHING_FITTED | {"face": 8.0, "skin": 0.1, "ellipse": 0.1},
         "ranking": {"unit": "heads", "bias": -4.0, "threshold": 0.05},
-        "contours": {"method": "energy"},
+        "contours": {"method": "energy", "shortest": 3},
         "tracking": {"linger_s": 0.25},
         "crops": {"padding": 1.6},
     },

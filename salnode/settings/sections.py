@@ -9,11 +9,11 @@ from salnode.settings.declare import Section, about
 
 class Segmentation(Section, frozen=True):
     working_pixels: Annotated[int, about("Frames are shrunk to about this size.", 1024, 262_144, "pixels")] = 21_600
-    sample_rate: Annotated[float, about("Share of pixels that are sampled. Lau used 0.4.", 0.005, 1)] = 0.04
-    cut: Annotated[float, about("Clusters merge while their saddle is above this; higher is finer.", 0, 1)] = 0.9
+    sample_rate: Annotated[float, about("Share of pixels that are sampled. Lau used 0.4.", 0.005, 1)] = 0.028
+    cut: Annotated[float, about("Clusters merge while their saddle is above this; higher is finer.", 0, 1)] = 0.8
     texture_weight: Annotated[float, about("Texture's weight beside colour; 0 skips texture.", 0, 10)] = 0.0
     guidance: Annotated[float, about("Weight of context, change and faces as features.", 0, 200, "ΔE")] = 30.0
-    outlier: Annotated[float, about("A pixel this unlike all samples gets its own; 0 never.", 0, 200, "ΔE")] = 12.0
+    outlier: Annotated[float, about("A pixel this unlike all samples gets its own; 0 never.", 0, 200, "ΔE")] = 16.0
     reach: Annotated[float, about("Samples further apart never share a peak; 0 is no limit.", 0, 200, "ΔE")] = 12.0
     min_area: Annotated[float, about("Smaller regions are absorbed.", 0, 0.25, "of the frame")] = 0.002
     keep_contrast: Annotated[float, about("A small region this distinct stays; 0 never.", 0, 200, "ΔE")] = 15.0
@@ -30,7 +30,7 @@ class Weights(Section, frozen=True):
 
     context: Annotated[float, _weight("On an object, says the fitted model of context.")] = 8.0
     popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 4.0
-    motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 2.0
+    motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
     likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 5.0
     face: Annotated[float, _weight("On a head, says the fitted model of faces.")] = 0.0
@@ -53,7 +53,7 @@ class Ranking(Section, frozen=True):
     unit: Annotated[Unit, about("What a fixation covers.")] = "objects"
     threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.5
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8
-    seam: Annotated[float, about("Touching objects stay apart where a seam is this likely.", 0, 1)] = 0.2
+    seam: Annotated[float, about("Touching objects stay apart where a seam is this clear.", 0, 1)] = 0.15
     hue_deg: Annotated[
         float, about("The preferred L*a*b* hue: red 35, yellow 100, green 140, blue 300.", 0, 360, "°")
     ] = 35.0
@@ -63,7 +63,7 @@ class Ranking(Section, frozen=True):
 class Contours(Section, frozen=True):
     method: Annotated[Literal["fitted", "energy", "none"], about("`energy` is Sarma's threshold alone.")] = "fitted"
     threshold: Annotated[float, about("Energy must pass about this many times σ; higher keeps less.", 0.1, 10)] = 1.37
-    shortest: Annotated[int, about("Shorter contours are dropped.", 2, 1000, "working pixels")] = 3
+    shortest: Annotated[int, about("Shorter contours are dropped.", 2, 1000, "working pixels")] = 2
 
 
 class Tracking(Section, frozen=True):

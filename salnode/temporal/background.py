@@ -62,7 +62,7 @@ class Background:
         return change * (near > ghosts), False
 
     def _all_different(self, changed: Array, image: Floats, noise: float) -> bool:
-        """Whether half the picture changed, even if evenly enough to pass for noise; or most of its edges, far apart."""
+        """Whether half the picture changed, even if evenly enough to pass for noise; or the camera was knocked."""
         share = cv2.countNonZero(changed) / changed.size
         if share > 0.5 or (noise > 60 and noise > 6 * _grain(image)):
             return True
@@ -71,10 +71,23 @@ class Background:
         edges = cv2.morphologyEx(self._mean[1], cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 20 + 5 * math.sqrt(
             noise
         )
-        moved = cv2.moments((edges & (cv2.absdiff(image[1], self._mean[1]) > FAINTEST)).view(np.uint8))
-        if moved["m00"] <= 0.5 * np.count_nonzero(edges):
+        before, after = self._mean[1], image[1]
+        difference = cv2.absdiff(before, after)
+        if np.count_nonzero(edges & (difference > FAINTEST)) <= 0.3 * np.count_nonzero(edges) or min(after.shape) < 8:
             return False
-        return math.sqrt((moved["mu20"] + moved["mu02"]) / moved["m00"]) > 0.2 * max(changed.shape)
+        # Traffic also changes most edges, but no one shift of the background accounts for it.
+        spread = cv2.moments(changed, binaryImage=True)
+        if math.sqrt((spread["mu20"] + spread["mu02"]) / spread["m00"]) < 0.2 * max(changed.shape):
+            return False
+        moved = cv2.absdiff(_aligned(before, after), after)
+        return bool(np.count_nonzero(moved > 2 * FAINTEST) < 0.4 * np.count_nonzero(difference > 2 * FAINTEST))
+
+
+def _aligned(before: Floats, after: Floats) -> Array:
+    """`before`, shifted to lie on `after`, which fills what comes into view."""
+    (x, y), _ = cv2.phaseCorrelate(before.copy(), after.copy())
+    move = np.array([[1, 0, x], [0, 1, y]])
+    return cv2.warpAffine(before, move, after.shape[::-1], after.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
 
 def _median(planes: Array) -> Floats:
@@ -121,7 +134,7 @@ def left_behind(blobs: Ints, count: int, image: Floats, mean: Floats) -> Bytes:
             outlines[blob, 1] += abs(mean[channel, one] - mean[channel, other])
     gone = np.zeros(count, np.uint8)
     for blob in range(1, count):
-        gone[blob] = outlines[blob, 0] < 0.7 * outlines[blob, 1]
+        gone[blob] = outlines[blob, 0] < 0.85 * outlines[blob, 1]
     return gone
 
 

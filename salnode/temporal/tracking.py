@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 
 from salnode.arrays import Floats, Ints
-from salnode.importance.targets import Target, logit
+from salnode.importance.targets import Target
 from salnode.settings import Settings
 from salnode.temporal import fade
 
 CONFIRM_S = 0.15
 """How long a doubtful newcomer must last before it joins the path."""
-SURE, LIKELY = 1.3, 0.4
+SURE, LIKELY = 2.0, 0.7
 """Log odds above the threshold at which a newcomer joins the path at once, and after `CONFIRM_S`."""
 OVERTAKE = 0.25
 """Log odds by which a track must beat the one above it to take its place."""
@@ -45,8 +45,16 @@ class Track:
 
     @classmethod
     def of(cls, target: Target, id: int) -> "Track":
-        offset, odds = target.point - target.centre, logit(target.importance)
-        return cls(id, target, target.centre, target.point, offset, odds, target.colour, target.area)
+        return cls(
+            id,
+            target,
+            target.centre,
+            target.point,
+            target.point - target.centre,
+            target.odds,
+            target.colour,
+            target.area,
+        )
 
     @property
     def importance(self) -> float:
@@ -79,7 +87,6 @@ class Tracker:
         for track in hidden:
             track.visible = False
             track.shown &= track.unseen_s <= settings.tracking.linger_s
-        threshold = logit(settings.ranking.threshold)
         for track, index in pairs.items():
             target = targets[index]
             shared = any(
@@ -98,7 +105,7 @@ class Tracker:
         for track in self.tracks:
             needed = LIKELY if track.age_s >= CONFIRM_S else SURE if track.apart else math.inf
             # Where a miss costs more than a false alarm, lost tracks linger and new ones do not wait.
-            track.shown |= track.visible and (track.odds > threshold + needed or settings.tracking.linger_s > 0)
+            track.shown |= track.visible and (track.target.margin > needed or settings.tracking.linger_s > 0)
         self._reorder()
         self._fresh = False
 
@@ -165,7 +172,7 @@ def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> 
         track.area += learnt * (target.area - track.area)
     elif not _holds(target, track.centre):
         track.centre = target.centre
-    track.odds += (1 - fade(elapsed_s, half_life_s)) * (logit(target.importance) - track.odds)
+    track.odds += (1 - fade(elapsed_s, half_life_s)) * (target.odds - track.odds)
     track.target, track.unseen_s, track.visible = target, 0.0, True
 
 

@@ -27,15 +27,15 @@ class Scenes:
         kind = rng.random()
         if kind < 0.72:
             image, objects = self.photo(rng)
-            if kind < 0.05:
+            if kind < 0.03:
                 _scatter(image, objects, rng, int(rng.integers(1, 4)), self.cutouts)
         else:
-            image, objects = (
-                self.backdrop(rng) if rng.random() < 0.5 else _wall(rng),
-                np.zeros((HEIGHT, WIDTH), np.uint8),
-            )
+            image = self.backdrop(rng) if rng.random() < 0.55 else _wall(rng)
+            objects = np.zeros((HEIGHT, WIDTH), np.uint8)
+            if kind < 0.79:
+                _set_trays(image, objects, rng, self.cutouts)
             if kind < 0.965:
-                _scatter(image, objects, rng, int(rng.integers(1, 11)), self.cutouts)
+                _scatter(image, objects, rng, int(rng.integers(1, 4 if kind < 0.79 else 11)), self.cutouts)
         return refilm(image, rng, grey_share=0.08), objects
 
     def photo(self, rng: Generator) -> Scene:
@@ -43,10 +43,11 @@ class Scenes:
         size = np.array(mask.shape[::-1], float)
         box = np.array(cv2.boundingRect(mask), float)
         low, high = size * rng.uniform(-0.04, 0.13, 2), size * rng.uniform(0.87, 1.04, 2)
-        framing = rng.random()
-        if framing > 0.82:  # step back; the photo's mirror images fill the rest
-            low, high = size * rng.uniform(-0.3, 0, 2), size * rng.uniform(1, 1.3, 2)
-        elif framing < 0.25 and box[2]:  # push the object into a corner, or partly out of the frame
+        framing = rng.random() if box[2] else 0.5
+        if framing > 0.68:
+            image, mask = _step_back(image, mask, rng)
+            low, high = np.zeros(2), np.array(mask.shape[::-1], float)
+        elif framing < 0.22:  # push the object into a corner, or partly out of the frame
             margin = rng.uniform(-0.15, 0.1, 2) * box[2:]
             near_start = box[:2] < size - box[:2] - box[2:]
             low = np.where(near_start, np.maximum(box[:2] - margin, 0), 0)
@@ -55,15 +56,55 @@ class Scenes:
         return _warp(image, view), _warp(mask, view)
 
     def backdrop(self, rng: Generator) -> Bytes:
-        """A part of a photo that holds no object."""
+        """A part of a photo that holds no object, enlarged or mirrored to fill the frame."""
         for _ in range(30):
             image, mask = self.photos[rng.integers(len(self.photos))]
-            extent = np.array(mask.shape[::-1]) * rng.uniform(0.4, 0.9, 2)
-            low = (mask.shape[::-1] - extent) * rng.integers(0, 2, 2)
-            (x, y), (right, bottom) = low.astype(int), (low + extent).astype(int)
-            if not mask[y:bottom, x:right].any():
-                return _warp(image, _view(low, low + extent, rng))
+            extent = (np.array(mask.shape[::-1]) * rng.uniform(0.35, 1, 2)).astype(int) + 1
+            x, y = (mask.shape[::-1] - extent).clip(0) * rng.integers(0, 2, 2)
+            window = np.s_[y : y + extent[1], x : x + extent[0]]
+            if not mask[window].any():
+                return _warp(image[window], _view(np.zeros(2), np.array(CONTEXT_SIZE) * rng.uniform(0.6, 1.4), rng))
         return _wall(rng)
+
+
+def _step_back(image: Bytes, mask: Bytes, rng: Generator) -> Scene:
+    """Widen a photo by mirroring its margins to and fro, so that its object is smaller and anywhere in the frame."""
+    x, y, width, height = cv2.boundingRect(mask)
+    growth, indices = rng.uniform(0.15, 1.1), []
+    for start, end, length in ((y, y + height, mask.shape[0]), (x, x + width, mask.shape[1])):
+        room = np.array([start, length - end]) > 0.07 * length
+        shares = rng.random(2) * room
+        before, after = (growth * length * shares / (shares.sum() + 1e-9)).astype(int)
+        if not room.any():
+            indices.append(np.arange(length))
+            continue
+        head = np.pad(np.arange(start), (before, 0), "symmetric") if before else np.arange(start)
+        tail = np.pad(np.arange(end, length), (0, after), "symmetric") if after else np.arange(end, length)
+        indices.append(np.concatenate([head, np.arange(start, end), tail]))
+    wide = np.dstack([image, mask]).take(indices[0], axis=0).take(indices[1], axis=1)
+    small = cv2.resize(wide, None, fx=1 / (1 + 0.7 * growth), fy=1 / (1 + 0.7 * growth), interpolation=cv2.INTER_AREA)
+    return np.ascontiguousarray(small[..., :3]), np.ascontiguousarray(small[..., 3])
+
+
+def _set_trays(image: Bytes, objects: Bytes, rng: Generator, cutouts: list[Scene]) -> None:
+    """A row of plain boxes or plates, most with something on them."""
+    size, turn = rng.uniform(22, 50), rng.uniform(0, 2 * np.pi) if rng.random() < 0.4 else rng.integers(4) * np.pi / 2
+    count, step = int(rng.integers(1, 4)), np.array([np.cos(turn), np.sin(turn)]) * size * rng.uniform(0.75, 1.1)
+    centres = rng.uniform(0.25, 0.75, 2) * CONTEXT_SIZE + step * (np.arange(count) - (count - 1) / 2)[:, None]
+    for number, centre in enumerate(centres, start=20):
+        _paste(image, objects, number, _shape(rng, tray=True), centre, size * rng.uniform(0.8, 1.15), rng)
+    for number, centre in enumerate(centres, start=30):
+        if rng.random() < 0.85:
+            thing = cutouts[rng.integers(len(cutouts))] if cutouts and rng.random() < 0.7 else _shape(rng)
+            _paste(
+                image,
+                objects,
+                number,
+                thing,
+                centre + rng.normal(0, 0.15 * size, 2),
+                size * rng.uniform(0.2, 0.75),
+                rng,
+            )
 
 
 def plain_scene(rng: Generator) -> Scene:
@@ -127,9 +168,11 @@ def _wall(rng: Generator, floor_share: float = 0.25) -> Bytes:
     return add_noise(wall.clip(0, 255).astype(np.uint8), rng, log_uniform(rng, 0.3, 40) * (rng.random() < 0.5))
 
 
-def _shape(rng: Generator) -> Scene:
-    """A disc, ring, crescent, box or polygon: flat, shaded or patterned."""
+def _shape(rng: Generator, tray: bool = False) -> Scene:
+    """A disc, ring, crescent, box or polygon: flat, shaded, mottled, or in stripes or sectors of several colours."""
     mask, kind, half = np.zeros((48, 48), np.uint8), rng.random(), int(rng.choice([23, rng.integers(4, 24)]))
+    if tray:
+        kind, half = rng.choice([0.3, 0.7, 0.7]), int(rng.integers(16, 24))
     if kind < 0.5:
         cv2.ellipse(mask, (24, 24), (23, half), 0, 0, 360, 255, -1)
         if kind < 0.12 and half == 23:
@@ -139,7 +182,12 @@ def _shape(rng: Generator) -> Scene:
     else:
         cv2.fillPoly(mask, [cv2.convexHull(rng.integers(0, 48, (6, 2)).astype(np.int32))], 255)
     paint = np.full((48, 48, 3), _colour(rng), np.float32)
-    if rng.random() < 0.5:
+    if not tray and rng.random() < 0.25:
+        y, x = (np.mgrid[:48, :48] + 0.5) / 48
+        where = (x, y, np.arctan2(y - 0.5, x - 0.5) / (2 * np.pi) + 0.5)[rng.integers(3)]
+        palette = np.array([_colour(rng) for _ in range(rng.integers(2, 5))], np.float32)
+        paint = palette[(where * rng.integers(2, 7)).astype(int) % len(palette)]
+    if rng.random() < (0.8 if tray else 0.5):
         paint *= 1 + _blotches(rng, (48, 48), int(rng.choice([2, 3, 10])), 0.18)
     return paint.clip(0, 255).astype(np.uint8), mask
 
