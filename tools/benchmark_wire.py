@@ -51,12 +51,12 @@ class Node(NamedTuple):
 
 
 @contextmanager
-def running_node(preset: str) -> Iterator[Node]:
+def running_node(preset: str, cameras: int = 1) -> Iterator[Node]:
     """`salnode run`, ready, with a publisher that it listens to."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         output = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
-    with FramePublisher("tcp://127.0.0.1:*", queue=64) as camera:
+    with FramePublisher("tcp://127.0.0.1:*", queue=8 * cameras) as camera:
         flags = ["--input", camera.endpoint, "--output", output, "--preset", preset]
         started_s = time.perf_counter()
         with subprocess.Popen([sys.executable, "-m", "salnode", "run", *flags], stderr=subprocess.PIPE) as node:
@@ -205,7 +205,7 @@ def main() -> None:
     direct_ms = direct_jpeg_ms(jpegs, settings)
     show("decode and `process` of a JPEG, back to back (mean)", f"{direct_ms:.2f} ms")
     for fps in FPS, 4 * FPS:
-        with running_node(options.preset) as node:
+        with running_node(options.preset, options.cameras) as node:
             load(node, jpegs, options.cameras, fps, options.seconds, direct_ms)
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from salnode.cli.signals import end_on_signals
+from salnode.cli.signals import end_on_signals, signalled
 
 COMMANDS = {
     "demo": "Run a camera, the node and the viewer, with no hardware.",
@@ -47,7 +47,10 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except KeyboardInterrupt:
+        except (KeyboardInterrupt, ImportError, RuntimeError, SystemError) as error:
+            # An interrupt that lands while an extension module loads comes out as one of those errors.
+            if not (isinstance(error, KeyboardInterrupt) or signalled.is_set()):
+                raise
             ctx.exit(INTERRUPTED if ctx.invoked_subcommand in JOBS else 0)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of our output has gone

@@ -10,6 +10,8 @@ import time
 GRACE_S = 1.7
 ENDING = (signal.SIGINT, signal.SIGTERM)
 
+signalled = threading.Event()
+
 
 def end_on_signals(status: int) -> None:
     """Raise `KeyboardInterrupt` at the first signal, and exit with `status` if still running `GRACE_S` later."""
@@ -23,6 +25,7 @@ def end_on_signals(status: int) -> None:
 
 
 def _interrupt(*_: object) -> None:
+    signalled.set()
     # A terminal and a supervisor may each send a signal; the second must not cut the clean-up short.
     for number in ENDING:
         signal.signal(number, lambda *_: None)

@@ -92,15 +92,21 @@ class Analyst:
         self._note_frame(camera, result)
         self._publish_events(camera, result.events)
         serial = next(self._serials)
-        for part in wanted:
-            if part == "preview":
-                result = replace(result, preview=make_preview(frame, image))
-            elif part == "crops":
-                result = replace(result, crops=cut_crops(image, result, settings.crops.side))
-            self._outlet.send([camera.topics[part], pack_part(part, result, serial)])
+        # The pictures take time to make, so what is ready leaves first.
+        self._publish(camera, [part for part in wanted if part not in ("crops", "preview")], result, serial)
+        if "crops" in wanted:
+            crops = cut_crops(image, result, settings.crops.side)
+            self._publish(camera, ["crops"], replace(result, crops=crops), serial)
+        if "preview" in wanted:
+            self._publish(camera, ["preview"], replace(result, preview=make_preview(frame, image)), serial)
         return Spent(
             started_s - arrived_s, decoded_s - started_s, processed_s - decoded_s, time.monotonic() - processed_s
         )
+
+    def _publish(self, camera: CameraState, parts: list[str], result: Result, serial: int) -> None:
+        """All are packed before any is sent, so that they can share one write and one waking of a subscriber."""
+        for message in [[camera.topics[part], pack_part(part, result, serial)] for part in parts]:
+            self._outlet.send(message)
 
     def _note_frame(self, camera: CameraState, result: Result) -> None:
         first = camera.seen is None

@@ -34,8 +34,8 @@ def near_disc(fixation, x=200, y=90, within=27):
 def test_every_topic_describes_the_frame(wired):
     _, camera, results = wired
     camera.send(frame_message(discs(), "é%2F1", seq=41, stamp_ns=123, meta={"pose": [1, 2]}))
-    kinds = ["focus", "regions", "contours", "preview", "crops"]
-    focus, regions, contours, preview, crops = bodies = [results.next(f"{kind}/é%2F1/") for kind in kinds]
+    kinds = ["focus", "regions", "contours", "crops", "preview"]
+    focus, regions, contours, crops, preview = bodies = [results.next(f"{kind}/é%2F1/") for kind in kinds]
     common = {
         "v": 1,
         "camera": "é/1",

@@ -76,6 +76,8 @@ def test_a_progressive_jpeg_is_read():
     assert decode_frame(frame_of(data, "jpeg")).shape == (240, 320, 3)
 
 
-def test_a_picture_without_its_data_is_refused():
-    with pytest.raises(ValueError, match="PNG picture cannot be decoded"):
-        decode_frame(frame_of(compress(discs(), "png")[:60], "png"))
+@pytest.mark.parametrize("encoding", ["jpeg", "png"])
+def test_a_picture_that_was_cut_short_is_refused(encoding):
+    data = compress(discs(), encoding)
+    with pytest.raises(ValueError, match="picture cannot be decoded"):
+        decode_frame(frame_of(data[: len(data) * 3 // 4], encoding))
