@@ -105,7 +105,7 @@ class _Canvas:
     def _stroke(self, lines: list[Array], colour: tuple[int, ...], closed: bool = False, width: float = 2) -> None:
         """Lines with a dark edge, which show on any picture."""
         points = [_fixed(line) for line in lines]
-        cv2.polylines(self.image, points, closed, INK, self._width(width + 2), cv2.LINE_AA, _SHIFT)
+        cv2.polylines(self.image, points, closed, INK, self._width(width + 1), cv2.LINE_AA, _SHIFT)
         cv2.polylines(self.image, points, closed, colour, self._width(width), cv2.LINE_AA, _SHIFT)
 
     def _place(self, points: Array) -> Array:

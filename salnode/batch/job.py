@@ -82,19 +82,14 @@ def _write_lines(job: Job, options: Options, out: Path, draft: Path, skip: Skip)
 
 
 def _analysed(source: Source, options: Options, skip: Skip) -> Iterator[tuple[Shot, Array, Result]]:
-    from salnode.pipeline import Pipeline, analyze  # only workers load numba
+    from salnode.pipeline import Pipeline  # only workers load numba
 
     pipelines: dict[str | None, Pipeline] = {}
     for shot, image in _ahead(_decoded(source, skip)):
-        if source.still:
-            result = msgspec.structs.replace(analyze(image, options.settings), stamp_ns=0)
-        else:
-            if shot.camera not in pipelines:
-                pipelines[shot.camera] = Pipeline(options.settings, "camera" if shot.camera is None else shot.camera)
-            result = pipelines[shot.camera].process(
-                image, shot.stamp_ns, seq=shot.seq, meta=shot.meta, calibration=shot.calibration
-            )
-        yield shot, image, result
+        if shot.camera not in pipelines:
+            pipelines[shot.camera] = Pipeline(options.settings, "camera" if shot.camera is None else shot.camera)
+        process = pipelines[shot.camera].process
+        yield shot, image, process(image, shot.stamp_ns, seq=shot.seq, meta=shot.meta, calibration=shot.calibration)
 
 
 def _decoded(source: Source, skip: Skip) -> Iterator[tuple[Shot, Array]]:

@@ -1,10 +1,10 @@
 """The pictures and videos that a run writes. A new kind is a function here, and a line in `options.KINDS`."""
 
+import re
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Protocol
-from urllib.parse import quote
 
 import cv2
 import numpy as np
@@ -144,4 +144,5 @@ WRITERS: dict[str, Callable[[Target], Writer]] = {
 
 def folder_name(camera: str) -> str:
     """A camera's name as one harmless part of a path. Different names stay different."""
-    return quote(camera, safe="").replace(".", "%2E") or "%"
+    escaped = re.sub(r"[^\w/-]", lambda found: "%" + found[0].encode().hex("%").upper(), camera)
+    return escaped.replace("/", "+") or "%"

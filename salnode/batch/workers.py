@@ -7,7 +7,7 @@ from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from salnode.children import SPAWN, tie_to_parent
+from salnode.children import SPAWN
 
 CONNECT_TIMEOUT_S = 10
 
@@ -30,7 +30,6 @@ def local_workers(count: int | None) -> Iterator[Executor]:
 
 
 def _start_worker() -> None:
-    tie_to_parent()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     from salnode.pipeline import warm_up
 

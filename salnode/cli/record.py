@@ -22,7 +22,6 @@ from salnode.wire.topics import PARTS, STATUS, prefixes
 )
 @click.option(
     "--input",
-    "--results",
     "results",
     metavar="ENDPOINT",
     multiple=True,

@@ -59,7 +59,8 @@ class EventLog:
         if len(self._previews) > _MAX_CAMERAS:
             del self._previews[next(iter(self._previews))]
         for _, event_logged_ns, event in arrived:
-            self._append(event_logged_ns, event, last[1] if event.kind == "camera_lost" else parts[1])
+            of_last = (event.seq, event.stamp_ns) == (last[0].seq, last[0].stamp_ns)  # as when a camera is lost
+            self._append(event_logged_ns, event, last[1] if of_last else parts[1])
 
     def tick(self, patient: bool = True) -> None:
         """Write the events that no preview has followed."""

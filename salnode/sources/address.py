@@ -1,5 +1,6 @@
 """What may be said aloud about a camera's address."""
 
+import os
 import re
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "http", "https")
@@ -28,7 +29,8 @@ def without_secrets(source: str) -> str:
     Some cameras take `password=...` in the path, so that ends before the first part with a `=`.
     """
     if not is_url(source):
-        return re.sub(r"(?s)^.*:.*@|(?<=\?).*=.*", "...", source)  # it may be a mistyped URL
+        # It may be a mistyped URL.
+        return source if os.path.exists(source) or not re.search(r"(?s):.*@|\?.*=|pass\w*=", source) else "(a URL?)"
     scheme, _, rest = source.partition("://")
     if _is_ambiguous(rest):
         return f"{scheme}://..."

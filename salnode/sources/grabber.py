@@ -1,27 +1,28 @@
 """The process that reads a device or a network camera.
 
 It is a process of its own because OpenCV's calls cannot be interrupted when a camera freezes, and because FFmpeg writes
-URLs, passwords included, straight to the standard error stream.
+URLs, passwords included, straight to the standard streams.
 """
 
+import ctypes
 import os
 import re
 import time
 from contextlib import suppress
+from http.client import responses
 from multiprocessing.connection import Connection
 
 import cv2
 
-from salnode.children import tie_to_parent
 from salnode.sources.address import is_url
 
 RETRY_S = 0.5
 # TCP loses no packets. The timeout is for any one socket operation. Times are in microseconds.
 FFMPEG_OPTIONS = "rtsp_transport;tcp|allowed_media_types;video|timeout;3000000|analyzeduration;100000|fpsprobesize;0"
 # Only these phrases are passed on from FFmpeg's log, so nothing of a URL can be.
-_REASONS = re.compile(
-    rb"401 Unauthorized|403 Forbidden|404 Not Found|(?<=failed: )[45]\d\d\b|HTTP error [45]\d\d\b|Connection refused"
-    rb"|Connection reset|Connection timed out|Failed to resolve hostname|No route to host|Network is unreachable"
+_STATUS = re.compile(rb"(?:failed:|HTTP error) ([45][0-9][0-9])\b")
+_FAULT = re.compile(
+    rb"Connection (refused|reset|timed out)|Failed to resolve hostname|No route to host|Network is unreachable"
 )
 
 
@@ -30,14 +31,14 @@ def serve(source: str | int, pipe: Connection) -> None:
 
     Frames that nobody asked for are dropped, so none waits in a queue. A failed attempt sends its reason as text.
     """
-    tie_to_parent()
     os.environ.setdefault("OPENCV_FFMPEG_CAPTURE_OPTIONS", FFMPEG_OPTIONS)
-    os.environ.pop("OPENCV_FFMPEG_LOGLEVEL", None)  # the parent has silenced the log that tells us the reasons
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = "24"  # warnings, among which are HTTP's refusals
     log = _capture_output()
     with suppress(EOFError, ConnectionError):
         while True:
             began = time.monotonic()
             if not _relay(source, pipe, log):
+                ctypes.CDLL(None).fflush(None)  # OpenCV prints FFmpeg's log through C's buffered output
                 pipe.send(_reason(source, _drain(log)))
             time.sleep(max(0, began + RETRY_S - time.monotonic()))
 
@@ -66,8 +67,10 @@ def _relay(source: str | int, pipe: Connection, log: int) -> bool:
 def _reason(source: str | int, log: bytes) -> str:
     if not is_url(str(source)):
         return "no picture: the device is missing, in use, or not open to this user"
-    if found := _REASONS.search(log):
-        return found[0].decode() if not found[0].isdigit() else f"RTSP error {found[0].decode()}"
+    if found := _STATUS.search(log):
+        return f"it answered {int(found[1])} {responses.get(int(found[1]), '')}".strip()
+    if found := _FAULT.search(log):
+        return found[0].decode()
     return "no answer, or no video in it"
 
 

@@ -24,8 +24,9 @@ _MOST_CATCH_UP_S = 0.1
 
 def default_name(source: str) -> str:
     """A camera's name for a source that the user did not name. It holds no password."""
+    source = without_secrets(source)
     if is_url(source):
-        return as_text(without_secrets(source).partition("://")[2].rstrip("/"))
+        return as_text(source.partition("://")[2].rstrip("/"))
     return f"video{source}" if source.isdigit() else as_text(Path(os.path.abspath(source)).stem)
 
 

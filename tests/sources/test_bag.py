@@ -1,0 +1,128 @@
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import pytest
+
+from salnode.sources import open_file
+from salnode.sources.files import walk
+from tests.media import all_shots, disc_centre, disc_picture, read_lines
+from tests.processes import run_salnode
+
+pytest.importorskip("rosbags")
+from rosbags import rosbag1, rosbag2
+from rosbags.typesys import Stores, get_typestore
+
+K = [200.0, 0, 80, 0, 200, 60, 0, 0, 1]
+P = [190.0, 0, 81, 0, 0, 190, 61, 0, 0, 0, 1, 0]
+STAMP_NS = 1_700_000_000_123_456_789
+
+
+class BagWriter:
+    def __init__(self, writer, ros1):
+        self._writer, self._ros1, self._links, self._count = writer, ros1, {}, 0
+        self._store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
+
+    def add(self, topic, kind, stamp_ns=STAMP_NS, **fields):
+        types, kind = self._store.types, f"sensor_msgs/msg/{kind}"
+        stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
+        header = types["std_msgs/msg/Header"](*[0] * self._ros1, stamp, "optical")
+        if topic not in self._links:
+            self._links[topic] = self._writer.add_connection(topic, kind, typestore=self._store)
+        serialize = self._store.serialize_ros1 if self._ros1 else self._store.serialize_cdr
+        self._count += 1
+        self._writer.write(self._links[topic], self._count * 10**6, serialize(types[kind](header, **fields), kind))
+
+    def image(self, topic, image, encoding, **more):
+        rows = np.pad(image.reshape(len(image), -1).view(np.uint8), ((0, 0), (0, 4)))
+        size = {"height": image.shape[0], "width": image.shape[1], "step": rows.shape[1]}
+        self.add(topic, "Image", encoding=encoding, is_bigendian=0, data=rows.ravel(), **size, **more)
+
+    def compressed(self, topic, image, format):
+        self.add(topic, "CompressedImage", format=format, data=cv2.imencode(".png", image)[1].ravel())
+
+    def info(self, topic, k=K):
+        matrices = {"d": [0.1, 0, 0, 0, 0], "k": k, "r": np.eye(3).ravel(), "p": P}
+        named = {name.upper() if self._ros1 else name: np.array(value, float) for name, value in matrices.items()}
+        roi = self._store.types["sensor_msgs/msg/RegionOfInterest"](0, 0, 0, 0, False)
+        lens = {"height": 120, "width": 160, "distortion_model": "plumb_bob", "binning_x": 0, "binning_y": 0}
+        self.add(topic, "CameraInfo", roi=roi, **lens, **named)
+
+
+@contextmanager
+def new_bag(path, storage="SQLITE3"):
+    ros1 = path.suffix == ".bag"
+    plugin = rosbag2.StoragePlugin[storage]
+    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=8, storage_plugin=plugin) as writer:
+        yield BagWriter(writer, ros1)
+
+
+@pytest.mark.parametrize(("name", "storage"), [("a.bag", "SQLITE3"), ("a", "SQLITE3"), ("a", "MCAP")])
+def test_pictures_keep_their_stamps_frame_ids_and_calibration(tmp_path, name, storage):
+    with new_bag(path := tmp_path / name, storage) as bag:
+        for n in range(3):
+            bag.image("/front/image_raw", disc_picture(30 + n)[..., ::-1].copy(), "rgb8", stamp_ns=STAMP_NS + n)
+            bag.info("/front/camera_info")
+            bag.image("/front/depth/image", np.ones((4, 4), np.uint16), "16UC1")
+    assert list(walk(tmp_path, print)) == [path]
+    for form in [path, *path.glob("*.mcap"), *path.glob("*.db3")]:
+        shots, problems = all_shots(open_file(form))
+        assert [(shot.stamp_ns, disc_centre(shot.image())[0]) for shot in shots] == [
+            (STAMP_NS + n, 30 + n) for n in range(3)
+        ]
+        for shot in shots:
+            assert (shot.camera, shot.meta) == ("/front/image_raw", {"frame_id": "optical"})
+            assert (list(shot.calibration.k), shot.calibration.d[0]) == (K, 0.1)
+        assert not problems
+
+
+def test_compressed_pictures_come_in_their_true_colours(tmp_path):
+    mosaic = np.choose(np.tile([[2, 1], [1, 0]], (60, 80)), disc_picture().transpose(2, 0, 1))
+    with new_bag(path := tmp_path / "a.bag") as bag:
+        bag.compressed("/a/compressed", disc_picture(), "rgb8; png compressed bgr8")
+        bag.compressed("/b/compressed", disc_picture()[..., ::-1], "rgb8; png compressed rgb8")
+        bag.compressed("/c/compressed", mosaic, "bayer_rggb8; png compressed ")
+        bag.compressed("/d/compressed", disc_picture(), "png")
+    assert [disc_centre(shot.image()) for shot in all_shots(open_file(path))[0]] == [(50, 40)] * 4
+
+
+def test_rectified_and_uncalibrated_cameras(tmp_path):
+    with new_bag(path := tmp_path / "a") as bag:
+        bag.info("/left/camera_info")
+        bag.info("/right/camera_info", k=[0] * 9)
+        bag.compressed("/left/image_rect_color/compressed", disc_picture(), "png")
+        bag.image("/right/image_raw", disc_picture(), "bgr8", stamp_ns=0)
+    (left, right), _ = all_shots(open_file(path))
+    assert (left.calibration.k[:3], left.calibration.d) == ((190, 0, 81), ())
+    assert (right.calibration, right.stamp_ns) == (None, right.logged_ns)
+
+
+def test_depth_and_unknown_topics_are_refused_by_name(tmp_path):
+    with new_bag(path := tmp_path / "a.bag") as bag:
+        bag.image("/range", np.ones((4, 4), np.float32), "32FC1")
+        bag.compressed("/z/compressedDepth", np.ones((4, 4), np.uint16), "16UC1; compressedDepth")
+    for topics, cause in [
+        ([], "'/range' holds depth"),
+        (["/z/compressedDepth"], "'/z/compressedDepth' holds depth"),
+        (["/typo"], "'/typo', only on '/range'"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            all_shots(open_file(path, topics=topics))
+    path.write_bytes(path.read_bytes()[:5000])
+    with pytest.raises(ValueError, match="cannot be read as a ROS bag"):
+        all_shots(open_file(path))
+
+
+def test_analyze_gives_each_topic_bearings_and_files_of_its_own(tmp_path):
+    with new_bag(tmp_path / "in" / "a") as bag:
+        bag.info("/left/camera_info")
+        for n in range(12):
+            bag.image("/left/image", disc_picture(), "bgr8", stamp_ns=STAMP_NS + n * 10**8)
+        bag.image("/right/image", disc_picture(), "bgr8")
+    done = run_salnode("analyze", "in", "--out", "out", "--overlay-video", cwd=tmp_path)
+    assert done.returncode == 0, done.stderr
+    *_, left, right = read_lines(tmp_path / "out/results.jsonl")
+    assert left["path"][0]["yaw"] == pytest.approx(np.arctan(30 / 200), abs=0.05)
+    assert right["path"][0]["yaw"] is None
+    video = open_file(tmp_path / "out/overlay-video/a/+left+image.mp4")
+    assert (len(all_shots(video)[0]), video.fps) == (12, 10)

@@ -1,0 +1,97 @@
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from salnode.sources import open_file, open_source
+from tests.media import RED, all_shots, disc_centre, disc_picture, write_picture
+
+UPRIGHT = Image.fromarray(disc_picture()[..., ::-1])
+T = Image.Transpose
+STORED_AS = {
+    2: T.FLIP_LEFT_RIGHT,
+    3: T.ROTATE_180,
+    4: T.FLIP_TOP_BOTTOM,
+    5: T.TRANSPOSE,
+    6: T.ROTATE_90,
+    7: T.TRANSVERSE,
+    8: T.ROTATE_270,
+}
+
+
+def read(path):
+    source = open_file(path)
+    [shot], problems = all_shots(source)
+    assert source.still and not problems
+    return shot.image()
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_exif_rotation_is_honoured(tmp_path, suffix, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    UPRIGHT.transpose(STORED_AS[orientation]).save(path := tmp_path / f"a.{suffix}", exif=exif)
+    image = read(path)
+    assert (image.shape, disc_centre(image)) == ((120, 160, 3), (50, 40))
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"),
+    [("CMYK", "jpg"), ("CMYK", "tif"), ("P", "png"), ("P", "gif"), ("RGBA", "png"), ("RGB", "BMP"), ("RGB", "ppm")],
+)
+def test_colour_survives_every_mode(tmp_path, mode, suffix):
+    UPRIGHT.convert(mode, palette=Image.Palette.ADAPTIVE).save(path := tmp_path / f"a.{suffix}")
+    assert np.abs(read(path).astype(int) - disc_picture()).mean() < 2
+
+
+@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("scale", [16, 257], ids=["12 bits", "16 bits"])
+@pytest.mark.parametrize("channels", [slice(None), slice(0, 1)], ids=["colour", "grey"])
+def test_16_bit_files_keep_their_contrast(tmp_path, suffix, scale, channels):
+    expected = disc_picture()[..., channels]
+    path = write_picture(tmp_path / f"a.{suffix}", expected.astype(np.uint16) * scale)
+    assert np.abs(read(path).astype(int) - expected).max() <= 1
+
+
+def test_what_lies_under_transparency_is_hidden(tmp_path):
+    visible = (disc_picture() == RED).all(axis=2, keepdims=True)
+    junk = np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)
+    cut_out = np.dstack([np.where(visible, disc_picture(), junk), visible * np.uint8(255)])
+    assert np.array_equal(read(write_picture(tmp_path / "a.png", cut_out)), disc_picture())
+
+
+@pytest.mark.parametrize(("suffix", "gap_ms"), [("gif", 200), ("png", 200), ("webp", 200), ("tif", 100)])
+def test_every_page_is_a_frame(tmp_path, suffix, gap_ms):
+    first, *rest = (Image.fromarray(disc_picture(x)[..., ::-1]) for x in (30, 60, 90))
+    first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=rest, duration=200, lossless=True)
+    shots, _ = all_shots(open_file(path, fps=10))
+    assert [disc_centre(shot.image())[0] for shot in shots] == [30, 60, 90]
+    assert [shot.stamp_ns for shot in shots] == [0, gap_ms * 10**6, 2 * gap_ms * 10**6]
+
+
+def test_a_phones_extra_pages_are_not_frames(tmp_path):
+    UPRIGHT.save(tmp_path / "a.jpg", "MPO", save_all=True, append_images=[UPRIGHT.resize((16, 12))])
+    assert read(tmp_path / "a.jpg").shape == (120, 160, 3)
+
+
+def test_bad_files_are_refused_with_the_cause(tmp_path):
+    whole = cv2.imencode(".jpg", disc_picture())[1].tobytes()
+    (tmp_path / "cut.jpg").write_bytes(whole[:-200])
+    (tmp_path / "empty.png").touch()
+    Image.new("1", (8000, 8000)).save(tmp_path / "huge.png")
+    Image.new("F", (8, 8)).save(tmp_path / "float.tif")
+    causes = {"cut.jpg": "truncated", "empty.png": "not a picture", "huge.png": "40 mega", "float.tif": "floating"}
+    for name, cause in (causes | {"absent.png": "no such file"}).items():
+        with pytest.raises(ValueError, match=cause):
+            read(tmp_path / name)
+
+
+def test_a_folder_plays_in_natural_order_past_bad_and_hidden_files(tmp_path):
+    for name, x in (("10.PNG", 90), ("2.png", 60), ("1.png", 30), ("._1.png", 20), ("more/1.png", 120)):
+        write_picture(tmp_path / name, disc_picture(x))
+    (tmp_path / "3.png").write_text("junk")
+    (tmp_path / "more/loop").symlink_to(tmp_path)
+    shots, [problem] = all_shots(open_source(str(tmp_path), print))
+    assert [disc_centre(shot.image())[0] for shot in shots] == [30, 60, 90, 120]
+    assert "3.png" in problem
