@@ -19,10 +19,9 @@ export function drawMarks(context, frame, trails, zones, unit) {
   const stops = frame.path.map(place);
   if (layers.path) stops.slice(1).forEach((stop, before) => drawArrow(context, stops[before], stop, radius, unit));
   if (layers.gaze && frame.gaze) drawGaze(context, place(frame.gaze), radius, unit);
-  for (const [rank, { id }] of [...frame.path.entries()].reverse()) {
-    if (layers.ids) drawId(context, stops[rank], id, radius);
-    if (layers.path) drawNumber(context, stops[rank], rank + 1, trackColour(id), radius, unit);
-  }
+  const lastFirst = [...frame.path.entries()].reverse();
+  if (layers.ids) for (const [rank, { id }] of lastFirst) drawId(context, stops[rank], id, radius);
+  if (layers.path) for (const [rank, { id }] of lastFirst) drawNumber(context, stops[rank], rank + 1, trackColour(id), radius, unit);
 }
 
 function drawContours(context, { points, contour_lengths }, place, unit) {

@@ -30,6 +30,8 @@ function showPath(tile, selected) {
   const { path, gaze } = tile.frame;
   const makeRow = () => element("li", {}, element("button", {}, element("b"), element("span"), bar(), element("span")));
   const rows = keepChildren(byId("path"), path.length, makeRow);
+  // The list never shrinks, so that the buttons below it hold still.
+  byId("path").style.setProperty("--rows", (tile.longestPath = Math.max(tile.longestPath, path.length)));
   byId("empty-path").hidden = path.length > 0;
   path.forEach(({ id, importance, age_s, yaw, pitch }, rank) => {
     const button = rows[rank].firstChild;

@@ -14,6 +14,7 @@ export class Tile {
   frame = null;
   choice = null;
   draftZone = null;
+  longestPath = 0;
   #trails = new Map();
   #history = [];
   #flagTimer = 0;

@@ -3,7 +3,7 @@
 import { byId, element, report, setOptions, toast } from "./dom.js";
 import { nodeAt, settingsEvents } from "./node.js";
 
-const OPEN_SECTIONS = ["weights", "segmentation", "contours"];
+const FIRST_SECTIONS = ["weights", "segmentation", "contours"];
 const LOGARITHMIC_RATIO = 100;
 
 let controls = [];
@@ -15,10 +15,10 @@ export function buildControls(declarations, presets) {
   if (declared === (declared = JSON.stringify([declarations, presets]))) return;
   setOptions(byId("preset"), presets.map((name) => [name, name]));
   controls = declarations.filter(({ kind }) => kind !== "other").map(makeControl);
-  const names = new Set([...OPEN_SECTIONS, ...controls.map(({ section }) => section)]);
+  const names = new Set([...FIRST_SECTIONS, ...controls.map(({ section }) => section)]);
   const sections = [...names].map((name) => {
     const rows = controls.filter(({ section }) => section === name).map(({ row }) => row);
-    return element("details", { open: OPEN_SECTIONS.includes(name) }, element("summary", {}, name), ...rows);
+    return element("details", { open: name === FIRST_SECTIONS[0] }, element("summary", {}, name), ...rows);
   });
   byId("settings").replaceChildren(...sections);
   showValues();
