@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from salnode.client import FramePublisher as FramePublisher
     from salnode.client import Subscriber as Subscriber
+    from salnode.crops import cut_crops as cut_crops
+    from salnode.methods import Hierarchy as Hierarchy
+    from salnode.methods import orientation_energy as orientation_energy
     from salnode.overlay import draw as draw
     from salnode.pipeline import Pipeline as Pipeline
     from salnode.pipeline import analyze as analyze
@@ -26,13 +29,16 @@ _HOMES = {
     "Event": "result",
     "Fixation": "result",
     "FramePublisher": "client",
+    "Hierarchy": "methods",
     "Pipeline": "pipeline",
     "Region": "result",
     "Result": "result",
     "Settings": "settings",
     "Subscriber": "client",
     "analyze": "pipeline",
+    "cut_crops": "crops",
     "draw": "overlay",
+    "orientation_energy": "methods",
 }
 __all__ = list(_HOMES)
 

@@ -60,7 +60,8 @@ class Senses:
         planes: dict[str, Floats] = {}
         found: list[heads.Head] = []
         if self._faces:
-            frame_bgr = shrink(frame_bgr, working_size(*frame_bgr.shape[1::-1], settings.models.face_pixels))
+            height, width = frame_bgr.shape[:2]
+            frame_bgr = shrink(frame_bgr, working_size(width, height, settings.models.face_pixels))
             found = heads.find_heads(self._faces, frame_bgr, size[0])
             planes["face"] = heads.paint_heads(found, size[::-1])
         image_bgr = shrink(frame_bgr, size)

@@ -75,7 +75,9 @@ class Pipeline:
         stamp_ns = time.time_ns() if stamp_ns is None else _whole(stamp_ns, "stamp_ns")
         seq = self._seq + 1 if seq is None else _whole(seq, "seq")
         settings = self._settings
-        width, height = frame_size = frame_size or image_bgr.shape[1::-1]
+        width, height = frame_size = tuple(frame_size or image_bgr.shape[1::-1])
+        if width < image_bgr.shape[1] or height < image_bgr.shape[0]:
+            raise ValueError(f"frame_size must be at least the picture's own width and height; got {frame_size}")
         size = working_size(width, height, settings.segmentation.working_pixels)
         elapsed_s = self._advance(seq, stamp_ns, (frame_size, size))
 
@@ -145,7 +147,7 @@ class Pipeline:
         settings = self._settings.contours
         if self._contour_network:
             return report.contours(fitted_contours(self._contour_network, lab, scene, settings))
-        return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method == "energy" else []
+        return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method != "none" else []
 
     def _events(self, news: News) -> list[Event]:
         return [Event(kind, self.camera, self._seq, self._stamp_ns, fixation) for kind, fixation in news]

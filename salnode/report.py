@@ -46,7 +46,7 @@ class Report:
         return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
     def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:
-        """The tracks as fixations. Tracks change places reluctantly, so none is given more importance than the one above."""
+        """The tracks as fixations. They change places reluctantly, so none gets more importance than the one above."""
         across, down = self._scale
         places = [self._place(track) for track in tracks]
         angles = (
@@ -87,7 +87,7 @@ class Report:
         return path
 
     def _place(self, track: Track) -> tuple[float, float, list[int]]:
-        """The whole pixel of the frame that a track points at, and its regions. A lost one has the region that is there."""
+        """The pixel of the frame that a track points at, and its regions. A lost one has the region that is there."""
         point = track.point if track.visible else track.centre + track.offset
         rows, columns = self._segments.labels.shape
         x, column = _to_frame(point.real, columns, self._size[0])
@@ -101,7 +101,7 @@ class Report:
 
 
 def _to_frame(position: float, working: int, full: int) -> tuple[float, int]:
-    """Along one axis: the frame's pixel nearest to `position` among those in its working pixel, and that working pixel."""
+    """Along one axis: the frame's pixel nearest to `position` within its working pixel, and that working pixel."""
     cell = min(max(round(position), 0), working - 1)
     first, last = (-((working - 2 * edge * full) // (2 * working)) for edge in (cell, cell + 1))
     return float(min(max(round((position + 0.5) * full / working - 0.5), first), last - 1)), cell

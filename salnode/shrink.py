@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from salnode.arrays import Bytes, Floats, Ints
-from salnode.kernels import kernel
+from salnode.kernels import kernel, single
 from salnode.kernels.lanes import LANES, fill, load, spread, store
 
 
@@ -39,9 +39,9 @@ def _average_areas(rows: Bytes, tops: Ints, row_shares: Floats, lefts: Ints, col
         for tap in range(0, row_shares.shape[1], 2):
             upper, lower = rows[min(tops[y] + tap, last)], rows[min(tops[y] + tap + 1, last)]
             upper_share = row_shares[y, tap]
-            lower_share = row_shares[y, tap + 1] if tap + 1 < row_shares.shape[1] else np.float32(0)
+            lower_share = row_shares[y, tap + 1] if tap + 1 < row_shares.shape[1] else single(0)
             for index in range(len(upper)):
-                band[index] += upper_share * np.float32(upper[index]) + lower_share * np.float32(lower[index])
+                band[index] += upper_share * single(upper[index]) + lower_share * single(lower[index])
         for x in range(width):
             pixel = fill(0.5)  # only the first three lanes count: the next pixel overwrites the rest
             for tap in range(taps):

@@ -35,7 +35,7 @@ def fit_context(folder: Path, steps: int, seed: int, out: Path) -> None:
 @fit.command("faces")
 @click.argument("folder", type=FOLDER)
 @click.option("--backdrops", type=FOLDER, help="Images and masks whose unmasked parts hold no faces.")
-@click.option("--steps", default=30_000, show_default=True)
+@click.option("--steps", default=22_000, show_default=True)
 @seed_option
 @out_option
 def fit_faces(folder: Path, backdrops: Path | None, steps: int, seed: int, out: Path) -> None:

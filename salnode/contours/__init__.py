@@ -2,13 +2,12 @@
 
 import math
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Bools, Bytes, Floats
-from salnode.contours.energy import energy_vectors, magnitude
+from salnode.contours.energy import grey_energy_vectors, magnitude
 from salnode.contours.support import find_candidates, weigh
-from salnode.contours.thresholds import local_oed, local_sigma, noise_floor
+from salnode.contours.thresholds import noise_floor, threshold_map
 from salnode.contours.tracing import Chains, Polylines, Ridges, find_ridges, link, strong_stretches
 from salnode.importance.network import Network
 from salnode.importance.scene import Scene
@@ -20,11 +19,12 @@ WEAK, STRONG = -0.8, -0.3
 
 def energy_contours(image_bgr: Bytes, scene: Scene, settings: Contours) -> Polylines:
     """Sarma's contours: the ridges of grey-level energy that pass his threshold."""
-    vectors = energy_vectors(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY) * np.float32(100 / 255))
+    vectors = grey_energy_vectors(image_bgr)
     energy = magnitude(vectors)
-    local, overall = local_sigma(energy)
-    ridges = find_ridges(vectors, energy, local_oed(local, overall, settings.threshold))
-    strong = energy.take(ridges.pixels) > noise_floor(energy, overall)
+    ridges = find_ridges(
+        vectors, energy, threshold_map(energy, settings.method, settings.threshold, settings.percentile)
+    )
+    strong = energy.take(ridges.pixels) > noise_floor(energy)
     return _trace(ridges, link(ridges, energy.shape), np.ones_like(strong), strong, scene, settings)
 
 
@@ -33,7 +33,7 @@ def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Conto
     candidates = find_candidates(lab, scene)
     odds = weigh(network, candidates) - 2 * math.log(settings.threshold / Contours().threshold)
     ridges, energy = candidates.ridges, candidates.energy
-    strong = (odds > STRONG) & (energy.take(ridges.pixels) > noise_floor(energy, candidates.sigma))
+    strong = (odds > STRONG) & (energy.take(ridges.pixels) > noise_floor(energy))
     return _trace(ridges, candidates.chains, odds > WEAK, strong, scene, settings)
 
 

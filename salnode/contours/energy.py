@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from salnode.arrays import Array, Floats
+from salnode.arrays import Array, Bytes, Floats
 from salnode.kernels import kernel
 from salnode.kernels.lanes import LANES, fill, load, spread, store
 
@@ -53,6 +53,16 @@ def energy_vectors(plane: Floats, filters: Filters = SARMA) -> Floats:
     filtered = cv2.filter2D(plane, -1, filters.centre_surround, borderType=cv2.BORDER_REPLICATE)
     padded = cv2.copyMakeBorder(filtered, radius, radius, radius, radius + LANES, cv2.BORDER_REPLICATE)
     return _sum_oriented_energies(np.asarray(padded, np.float32), filters.gabors, TURNS, radius)
+
+
+def grey_energy_vectors(image_bgr: Bytes) -> Floats:
+    """`energy_vectors` as Sarma takes them: of the grey level, here from 0 to 100."""
+    return energy_vectors(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY) * np.float32(100 / 255))
+
+
+def frame_sigma(energy: Array) -> float:
+    """σ: the root of the energy's raw second moment (3.8)."""
+    return float(cv2.norm(energy) / energy.size**0.5)
 
 
 def magnitude(vectors: Floats) -> Floats:

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from salnode.arrays import Floats, Ints
-from salnode.contours.energy import energy_vectors, magnitude, make_filters
-from salnode.contours.thresholds import FAINTEST_STEP, local_oed, local_sigma
+from salnode.arrays import Array, Floats, Ints
+from salnode.contours.energy import energy_vectors, frame_sigma, magnitude, make_filters
+from salnode.contours.thresholds import FAINTEST_STEP, local_sigma, oed_threshold
 from salnode.contours.tracing import Chains, Ridges, find_ridges, link
 from salnode.importance.network import Network
 from salnode.importance.scene import Scene
-from salnode.kernels import inlined, kernel
+from salnode.kernels import inlined, kernel, single, unsigned
 
 SHARP = make_filters(wavelength=5, envelope=0.6, radius=1, surround=1.0, surround_radius=2)
 COLOUR_GAIN = 0.7
@@ -27,7 +27,6 @@ class Candidates(NamedTuple):
     ridges: Ridges
     chains: Chains
     energy: Floats
-    sigma: float
     cues: Floats
     """(ridge points, CUES), each from about 0 to 1."""
 
@@ -42,15 +41,17 @@ def find_candidates(lab: Floats, scene: Scene) -> Candidates:
     for whole, part in zip(vectors, colour + 0.25 * coarse, strict=True):
         whole += cv2.pyrUp(part, dstsize=size)
     energy = magnitude(vectors)
-    local, overall = local_sigma(energy)
-    ridges = find_ridges(vectors, energy, np.maximum(LENIENCE * local_oed(local, overall, 1.37), FAINTEST_STEP**2 / 4))
+    local, overall = local_sigma(energy), frame_sigma(energy)
+    ridges = find_ridges(
+        vectors, energy, np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 4)
+    )
     chains = link(ridges, energy.shape)
     busy = cv2.blur(cv2.sqrt(energy), (5, 5))
     planes = (energy, local, busy, scene.planes["context"], scene.planes["outline"])
     segments = scene.segments
     cues = _describe(*ridges, planes, half, coarse, colour, overall, segments.labels, scene.means, segments.graph.sums)
     _add_chain_cues(cues, ridges.normals, *chains)
-    return Candidates(ridges, chains, energy, overall, cues)
+    return Candidates(ridges, chains, energy, cues)
 
 
 def weigh(network: Network, candidates: Candidates) -> Floats:
@@ -63,13 +64,13 @@ def weigh(network: Network, candidates: Candidates) -> Floats:
 
 @inlined
 def _squash(value: float, middle: float) -> float:
-    return np.float32(value) / (np.float32(value) + np.float32(middle))  # type: ignore[return-value]
+    return single(value) / (single(value) + single(middle))
 
 
 @inlined
 def _beside(x: float, y: float, dx: float, dy: float, height: int, width: int) -> tuple[int, int]:
-    row, column = np.int32(y + dy + np.float32(0.5)), np.int32(x + dx + np.float32(0.5))
-    return np.uint32(min(max(row, 0), height - 1)), np.uint32(min(max(column, 0), width - 1))  # type: ignore[return-value]
+    row, column = int(y + dy + single(0.5)), int(x + dx + single(0.5))
+    return unsigned(min(max(row, 0), height - 1)), unsigned(min(max(column, 0), width - 1))
 
 
 @kernel
@@ -77,7 +78,7 @@ def _describe(
     pixels: Ints,
     points: Floats,
     normals: Floats,
-    planes: tuple[Floats, ...],
+    planes: tuple[Array, ...],
     half: Floats,
     coarse: Floats,
     colour: Floats,
@@ -89,10 +90,10 @@ def _describe(
     energy, local, busy, context, outline = planes
     height, width = energy.shape
     cues = np.zeros((len(pixels), CUES), np.float32)
-    near, far, zero = np.float32(1.7), np.float32(4.5), np.float32(0)
+    near, far, zero = single(1.7), single(4.5), single(0)
     for point in range(len(pixels)):
         x, y, dx, dy, cue = points[point, 0], points[point, 1], normals[point, 0], normals[point, 1], cues[point]
-        row, column = np.uint32(pixels[point]) // np.uint32(width), np.uint32(pixels[point]) % np.uint32(width)
+        row, column = unsigned(pixels[point]) // unsigned(width), unsigned(pixels[point]) % unsigned(width)
         here, cosine, sine = energy[row, column], dx * dx - dy * dy, (dx + dx) * dy
         y0, x0 = row // 2, column // 2
         cue[0] = _squash(np.sqrt(here), 15)
@@ -115,7 +116,7 @@ def _describe(
         y1, x1 = _beside(x, y, near * dx, near * dy, height, width)
         y2, x2 = _beside(x, y, -near * dx, -near * dy, height, width)
         cue[11] = abs(context[y1, x1] - context[y2, x2])
-        one, other = np.uint32(labels[y1, x1]), np.uint32(labels[y2, x2])
+        one, other = unsigned(labels[y1, x1]), unsigned(labels[y2, x2])
         apart = (means[one, 0] - means[other, 0]) ** 2 + (means[one, 1] - means[other, 1]) ** 2
         cue[12] = _squash(np.sqrt(apart + (means[one, 2] - means[other, 2]) ** 2), 20)
         cue[13] = _squash(min(sums[one, 0], sums[other, 0]), 150) if one != other else zero
@@ -129,7 +130,7 @@ def _add_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) ->
     """The last four cues: the chain's length; and near the point its straightness, strength and contrast."""
     running = np.zeros((len(order) + 1, 4), np.float32)
     for place in range(len(order)):
-        point = np.uint32(order[place])
+        point = unsigned(order[place])
         dx, dy = normals[point, 0], normals[point, 1]
         for column, value in enumerate((dx * dx - dy * dy, (dx + dx) * dy, cues[point, 1], cues[point, 7])):
             running[place + 1, column] = running[place, column] + value
@@ -140,7 +141,7 @@ def _add_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) ->
                 cues[order[place]],
                 running[first],
                 running[last],
-                np.float32(1 / (last - first)),
+                single(1 / (last - first)),
             )
             cue[16] = _squash(starts[chain + 1] - starts[chain], 12)
             cue[17] = share * np.sqrt((after[0] - before[0]) ** 2 + (after[1] - before[1]) ** 2)

@@ -4,6 +4,8 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Floats
+from salnode.contours.baselines import local_percentile, second_crossing
+from salnode.contours.energy import frame_sigma
 
 WINDOW = 21
 OFFSET = 0.3
@@ -17,23 +19,38 @@ HEAVY_TAIL = 5.0
 ABOVE_NOISE = 30.0
 
 
-def local_sigma(energy: Floats) -> tuple[Floats, float]:
-    """The root mean square of `energy` in the window round each pixel, and over the frame."""
-    squares = cv2.multiply(energy, energy)
-    local = cv2.sqrt(cv2.max(cv2.blur(squares, (WINDOW, WINDOW)), 0.0))  # type: ignore[call-overload]
-    return np.asarray(local, np.float32), float(np.sqrt(cv2.mean(squares)[0]))  # type: ignore[index]
+def local_sigma(energy: Floats) -> Floats:
+    """The root mean square of `energy` in the window round each pixel."""
+    return np.sqrt(np.maximum(cv2.blur(energy * energy, (WINDOW, WINDOW)), 0))
 
 
-def local_oed(local: Floats, overall: float, slope: float) -> Floats:
-    """Equation 4.1 in each pixel's window, from `local_sigma`."""
-    return np.maximum(slope * local - OFFSET * overall, FLOOR * overall)
+def oed_threshold(sigma: Floats, overall: float, slope: float) -> Floats:
+    """Equation 4.1 for each `sigma`, in a frame whose own σ is `overall`."""
+    return np.maximum(slope * sigma - OFFSET * overall, FLOOR * overall)
 
 
-def noise_floor(energy: Floats, overall: float) -> float:
-    """The energy that a contour must reach somewhere to be more than sensor noise. `overall` is the frame's σ.
+def threshold_map(energy: Floats, method: str, slope: float, percentile: float) -> Floats:
+    """The energy that each pixel must pass, by one of Sarma's methods."""
+    overall = frame_sigma(energy)
+    match method:
+        case "local-oed":
+            return oed_threshold(local_sigma(energy), overall, slope)
+        case "global-oed":
+            return oed_threshold(np.full_like(energy, overall), overall, slope)
+        case "local-percentile":
+            return local_percentile(energy, percentile, WINDOW)
+        case "global-percentile":
+            return np.full_like(energy, np.percentile(energy, percentile))
+        case "l2-half-normal" | "l2-white-noise":
+            return np.full_like(energy, second_crossing(energy, method.removeprefix("l2-")))
+    raise ValueError(f"{method!r} is not one of Sarma's thresholds: see the setting contours.method")
+
+
+def noise_floor(energy: Floats) -> float:
+    """The energy that a contour must reach somewhere to be more than sensor noise.
 
     Energy in a picture of something has a heavy tail (III.D). Where it has none, the frame is mostly noise.
     """
     sample = energy[::5, ::5].ravel()
     quartile = float(np.partition(sample, len(sample) // 4)[len(sample) // 4])
-    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if overall < HEAVY_TAIL * quartile else 0)
+    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if frame_sigma(energy) < HEAVY_TAIL * quartile else 0)

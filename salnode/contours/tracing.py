@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
-from salnode.kernels import inlined, kernel
+from salnode.kernels import inlined, kernel, single, unsigned
 
 
 class Ridges(NamedTuple):
@@ -36,7 +36,7 @@ def _thin(vectors: Floats, energy: Floats, least: Floats) -> tuple[Ints, Floats,
     height, width = energy.shape
     pixels = np.empty(height * width + 1, np.int32)
     shifts, shift = np.empty(height * width + 1, np.float32), np.empty(width, np.float32)
-    count, one, half = np.uint64(0), np.float32(1), np.float32(0.5)
+    count, one, half = np.uint64(0), single(1), single(0.5)
     for y in range(1, height - 1):
         above, row, below, floor = energy[y - 1], energy[y], energy[y + 1], least[y]
         cosines, sines = vectors[0, y], vectors[1, y]
@@ -57,7 +57,7 @@ def _thin(vectors: Floats, energy: Floats, least: Floats) -> tuple[Ints, Floats,
             count += np.uint64(shift[x] < one)
     points, normals = np.empty((np.int64(count), 2), np.float32), np.empty((np.int64(count), 2), np.float32)
     for point in range(len(points)):
-        y, x = np.uint32(pixels[point]) // np.uint32(width), np.uint32(pixels[point]) % np.uint32(width)
+        y, x = unsigned(pixels[point]) // unsigned(width), unsigned(pixels[point]) % unsigned(width)
         cosine, sine = vectors[0, y, x], vectors[1, y, x]
         lean = sine / (energy[y, x] + abs(cosine))
         across, down = (one, lean) if cosine >= 0 else (lean, one)

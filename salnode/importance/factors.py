@@ -6,8 +6,9 @@ from functools import lru_cache
 import numpy as np
 
 from salnode.arrays import Array, Floats
+from salnode.importance.osberger import border, centre, grey_contrast, shape
 from salnode.importance.scene import Scene
-from salnode.kernels import kernel
+from salnode.kernels import kernel, single
 
 FULL_CONTRAST = 50.0
 FULL_CHROMA = 30.0
@@ -19,7 +20,8 @@ HEAD_ASPECT = 1.5
 def _stretched(values: Array) -> Array:
     """Scaled to fill 0..1 within the frame. Lau (2000), 3.1.1."""
     above: Array = values - values.min()
-    return above / max(above.max(), 1e-6)
+    above /= max(above.max(), 1e-6)
+    return above
 
 
 def foreground(scene: Scene) -> Array:
@@ -77,6 +79,12 @@ def size(scene: Scene) -> Array:
     return np.minimum(scene.segments.graph.areas / (scene.ranking.full_size * scene.segments.labels.size), 1)
 
 
+def saturation(scene: Scene) -> Array:
+    """Lau (2000), 3.8: chroma, of which pure red has about 100."""
+    chroma: Array = np.hypot(scene.means[:, 1], scene.means[:, 2])
+    return np.minimum(chroma / 100, 1)
+
+
 def ellipse(scene: Scene) -> Array:
     """How like a filled ellipse of 1:1.5 a region is, at any tilt. Lau (2000), 6.4.1."""
     areas = scene.segments.graph.areas
@@ -110,7 +118,7 @@ def share_of_own_colour(colours: Floats, areas: Floats) -> Floats:
         for one in range(len(areas)):
             apart = (lightness[one] - lightness[other]) ** 2 + (red[one] - red[other]) ** 2
             apart += (yellow[one] - yellow[other]) ** 2
-            alike[one] += areas[other] * max(np.float32(1) - apart * np.float32(SAME_COLOUR**-2), np.float32(0)) ** 2
+            alike[one] += areas[other] * max(single(1) - apart * single(SAME_COLOUR**-2), single(0)) ** 2
     for one in range(len(areas)):
         alike[one] = areas[one] / alike[one]
     return alike
@@ -126,5 +134,10 @@ def likeness(scene: Scene) -> Array | None:
 
 
 FACTORS: dict[str, Callable[[Scene], Array | None]] = {
-    factor.__name__: factor for factor in (foreground, contrast, hue, location, size, skin, ellipse, popout, likeness)
+    factor.__name__: factor
+    for factor in (
+        *(popout, likeness),
+        *(foreground, contrast, hue, location, size, saturation, skin, ellipse),
+        *(grey_contrast, shape, centre, border),
+    )
 }

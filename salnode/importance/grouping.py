@@ -4,11 +4,10 @@ import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
 from salnode.importance.scene import Scene
-from salnode.kernels import kernel
+from salnode.kernels import kernel, unsigned
 from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets
 from salnode.segmentation.cleanup import join_weakly_parted
 from salnode.segmentation.regions import border_pixels
-
 
 ENCLOSED = 0.7
 """A region with this share of its outline against one much larger region lies on it."""
@@ -40,7 +39,7 @@ def seams_between(labels: Ints, chosen: Bools, seam: Floats) -> tuple[Ints, Floa
     flat, values = labels.reshape(-1), seam.reshape(-1)
     count = 0
     for step in range(len(ends)):
-        one, other = np.uint32(ends[step, 0]), np.uint32(ends[step, 1])
+        one, other = unsigned(ends[step, 0]), unsigned(ends[step, 1])
         steps[count, 0], steps[count, 1] = 1, max(values[one], values[other])
         ends[count, 0], ends[count, 1] = flat[one], flat[other]
         count += chosen[flat[one]] & chosen[flat[other]]

@@ -64,7 +64,7 @@ def picture_input(image_bgr: Array) -> Array:
 
 
 def sigmoid(logits: Array) -> Floats:
-    chance: Floats = 0.5 + 0.5 * np.tanh(0.5 * logits)
+    chance: Array = 0.5 + 0.5 * np.tanh(0.5 * logits)
     return chance
 
 

@@ -34,10 +34,15 @@ class Scene:
         graph = self.segments.graph
         return np.bincount(graph.pairs.ravel(), per_border.repeat(2), len(graph.cluster)).astype(np.float32)
 
+    def along(self, per_border: Floats) -> Floats:
+        """Each region's mean over its outline of a value that is given as a sum for each border."""
+        mean: Floats = np.divide(self.around(per_border), np.maximum(self.perimeters, 1), dtype=np.float32)
+        return mean
+
     @cached_property
     def contrasts(self) -> Floats:
-        """Each region's distance from its neighbours in colour and texture, weighed by border length. Lau (2000), 3.6."""
+        """Each region's mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
         graph = self.segments.graph
         steps = self.means.take(graph.pairs[:, 0], axis=0) - self.means.take(graph.pairs[:, 1], axis=0)
         distances = np.sqrt(np.einsum("ij,ij->i", steps, steps))
-        return self.around(distances * graph.borders[:, 0]) / np.maximum(self.perimeters, 1)
+        return self.along(distances * graph.borders[:, 0])

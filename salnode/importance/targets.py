@@ -51,7 +51,7 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
         group = group_objects(scene, stands_out)
     else:
         # Patches of noise differ far less from each other than the pixels across their borders do.
-        roughness = scene.around(segments.graph.borders[:, 1]) / np.maximum(scene.perimeters, 1)
+        roughness = scene.along(segments.graph.borders[:, 1])
         stands_out &= scene.contrasts > np.maximum(0.5 * roughness, FAINTEST_CONTRAST)
         group = np.where(stands_out, np.arange(len(importance), dtype=np.int32), np.int32(-1))
     sums, odds = segments.graph.sums, np.log((importance + 1e-6) / (1.000001 - importance))

@@ -4,11 +4,17 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Serial and free of the GIL, so that each camera can have a thread. Infinities keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
+
+unsigned = cast(Callable[[Any], int], np.uint32)
+"""An index that a kernel need not check for a minus sign, which costs a tight loop about half its speed."""
+single = cast(Callable[[Any], float], np.float32)
+"""A number that keeps a kernel's arithmetic in float32, where a bare literal would widen it."""
 
 
 def kernel(function: F) -> F:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import inlined, kernel
+from salnode.kernels import inlined, kernel, single
 
 
 @inlined
@@ -76,7 +76,7 @@ def add_rows(table: Floats, index: Ints, count: int) -> Floats:
 @inlined
 def squared_distance(points: Floats, one: int, other: int) -> float:
     """Between two rows of `points`."""
-    total = np.float32(0)
+    total = single(0)
     for feature in range(points.shape[1]):
         total += (points[one, feature] - points[other, feature]) ** 2
-    return total  # type: ignore[return-value]
+    return total

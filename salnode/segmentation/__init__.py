@@ -13,6 +13,7 @@ from salnode.segmentation.geometry import Geometry, find_runs, measure, sum_over
 from salnode.segmentation.hierarchy import cut_at_threshold
 from salnode.segmentation.regions import RegionGraph, connect_regions
 from salnode.segmentation.sampling import take_samples
+from salnode.segmentation.tree import ClusterTree
 from salnode.settings.sections import Segmentation
 
 
@@ -40,7 +41,12 @@ def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) 
         sharp = np.array([*lab, *guides])
         lab, features = sharp, sharp if features is lab else np.array([*features, *guides])
     samples = take_samples(features, settings)
-    cluster = cut_at_threshold(samples.points, find_modes(samples.points, settings), settings.cut)
+    modes = find_modes(samples.points, settings)
+    if settings.index == "threshold" and not settings.clusters:
+        cluster = cut_at_threshold(samples.points, modes, settings.cut)
+    else:
+        tree = ClusterTree(samples.points, modes, settings.min_area)
+        cluster = tree.cut(settings.clusters or tree.best_count(settings.index))
     return regions_of(cluster.take(samples.owner), features, lab, settings)
 
 

@@ -24,6 +24,7 @@ class Modes(NamedTuple):
     """Each sample's cluster."""
     peaks: Ints
     """Each cluster's densest sample."""
+    bandwidth: float
 
 
 def find_modes(points: Floats, settings: Segmentation) -> Modes:
@@ -38,7 +39,9 @@ def find_modes(points: Floats, settings: Segmentation) -> Modes:
             distances < settings.reach**2, neighbours, np.arange(len(points), dtype=np.int32)[:, None]
         )
     peak = climb_to_peaks(points, neighbours, density, PEAK_SPACING**2 * squared_bandwidth)
-    return Modes(neighbours, density, *_number_clusters(relabel_by_majority(peak, neighbours), density))
+    return Modes(
+        neighbours, density, *_number_clusters(relabel_by_majority(peak, neighbours), density), squared_bandwidth**0.5
+    )
 
 
 @inlined

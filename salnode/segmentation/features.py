@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from salnode.arrays import Bytes, Floats
-from salnode.kernels import kernel
+from salnode.arrays import Array, Bytes, Floats
+from salnode.kernels import kernel, single
 from salnode.settings.sections import Segmentation
 
 FINEST_WAVELENGTH = 8 / 3
@@ -39,16 +39,17 @@ def _lab_planes(packed: Bytes) -> Floats:
     lab = np.empty((3, height * width), np.float32)
     values = packed.reshape(-1)
     for pixel in range(height * width):
-        lab[0, pixel] = np.float32(values[3 * pixel]) * np.float32(100 / 255)
-        lab[1, pixel] = np.float32(values[3 * pixel + 1]) - np.float32(128)
-        lab[2, pixel] = np.float32(values[3 * pixel + 2]) - np.float32(128)
+        lab[0, pixel] = single(values[3 * pixel]) * single(100 / 255)
+        lab[1, pixel] = single(values[3 * pixel + 1]) - single(128)
+        lab[2, pixel] = single(values[3 * pixel + 2]) - single(128)
     return lab.reshape(3, height, width)
 
 
 def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
-    """(6, height, width): colour averaged over the local texture scale, then texture. Colour alone at no texture weight.
+    """(6, height, width): colour averaged over the local texture scale, then texture.
 
-    Texture and averaged colour are smooth, so they are worked out at half size.
+    With no texture weight it is the colour alone. Texture and averaged colour are smooth, so they are worked out
+    at half size.
     """
     if not settings.texture_weight:
         return lab
@@ -58,7 +59,7 @@ def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
     fine, middle, coarse = (np.square(cv2.filter2D(level[0], -1, BAND_PASS)) for level in (lab, half, quarter))
     power = np.array([cv2.pyrDown(fine), cv2.GaussianBlur(middle, (5, 5), 0), cv2.pyrUp(coarse, dstsize=half_size)])
     wide = np.array([cv2.pyrUp(plane, dstsize=half_size) for plane in quarter])
-    smooth = _texture_and_scale(*(planes.reshape(3, -1) for planes in (power, half, wide)), settings.texture_weight)
+    smooth = _texture_and_scale(power.reshape(3, -1), half.reshape(3, -1), wide.reshape(3, -1), settings.texture_weight)
     features = np.empty((7, *lab.shape[1:]), np.float32)
     for plane, target in zip(smooth.reshape(7, *half.shape[1:]), features, strict=True):
         cv2.pyrUp(plane, target, full_size)
@@ -67,24 +68,24 @@ def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
 
 
 @kernel
-def _texture_and_scale(power: Floats, narrow: Floats, wide: Floats, weight: float) -> Floats:
+def _texture_and_scale(power: Array, narrow: Array, wide: Array, weight: float) -> Floats:
     """(7, pixels): averaged colour, uniform texture (4.23), and how much of the averaged colour to use (4.25)."""
     pixels = power.shape[1]
     smooth = np.empty((7, pixels), np.float32)
-    gain, half = np.float32(weight / np.sqrt(3)), np.float32(0.5)
+    gain, half = single(weight / np.sqrt(3)), single(0.5)
     for pixel in range(pixels):
         fine, middle, coarse = np.sqrt(power[0, pixel]), np.sqrt(power[1, pixel]), np.sqrt(power[2, pixel])
         total = fine + middle + coarse
         smooth[3, pixel] = gain * total
         smooth[4, pixel] = gain * (coarse - half * (middle + fine))
-        smooth[5, pixel] = gain * np.float32(np.sqrt(0.75)) * (middle - fine)
+        smooth[5, pixel] = gain * single(np.sqrt(0.75)) * (middle - fine)
         # The scale, in units of the middle wavelength: `narrow` averages over 1 of them and `wide` over 2.
-        smooth[6, pixel] = (half * fine + middle + coarse + coarse) / max(total, np.float32(FULL_TEXTURE))
-    scale, one = smooth[6], np.float32(1)
+        smooth[6, pixel] = (half * fine + middle + coarse + coarse) / max(total, single(FULL_TEXTURE))
+    scale, one = smooth[6], single(1)
     for channel in range(3):
         colour, near, far = smooth[channel], narrow[channel], wide[channel]
         for pixel in range(pixels):
-            colour[pixel] = near[pixel] + max(scale[pixel] - one, np.float32(0)) * (far[pixel] - near[pixel])
+            colour[pixel] = near[pixel] + max(scale[pixel] - one, single(0)) * (far[pixel] - near[pixel])
     return smooth
 
 
@@ -94,4 +95,4 @@ def _keep_sharp_where_plain(features: Floats, lab: Floats) -> None:
     for channel in range(3):
         colour, sharp = features[channel], lab[channel]
         for pixel in range(len(scale)):
-            colour[pixel] = sharp[pixel] + min(scale[pixel], np.float32(1)) * (colour[pixel] - sharp[pixel])
+            colour[pixel] = sharp[pixel] + min(scale[pixel], single(1)) * (colour[pixel] - sharp[pixel])

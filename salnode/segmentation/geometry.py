@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel
+from salnode.kernels import kernel, single, unsigned
 
 
 class Geometry(NamedTuple):
@@ -47,8 +47,8 @@ def sum_over(runs: Ints, plane: Floats, count: int) -> Floats:
     """Each of `count` regions' sum of (height, width) `plane`."""
     sums = np.zeros(count, np.float32)
     for run in range(len(runs)):
-        y, total = np.uint32(runs[run, 1]), np.float32(0)
-        for x in range(np.uint32(runs[run, 2]), np.uint32(runs[run, 3])):
+        y, total = unsigned(runs[run, 1]), single(0)
+        for x in range(unsigned(runs[run, 2]), unsigned(runs[run, 3])):
             total += plane[y, x]
         sums[runs[run, 0]] += total
     return sums
@@ -62,7 +62,7 @@ def measure(runs: Ints, count: int, height: int, width: int) -> tuple[Ints, Floa
     for region in range(count):
         bounds[region, 0], bounds[region, 1], bounds[region, 2], bounds[region, 3] = width, height, 0, 0
     for run in range(len(runs)):
-        region, y, start, end = np.uint32(runs[run, 0]), runs[run, 1], runs[run, 2], runs[run, 3]
+        region, y, start, end = unsigned(runs[run, 0]), runs[run, 1], runs[run, 2], runs[run, 3]
         bounds[region, 0], bounds[region, 1] = min(bounds[region, 0], start), min(bounds[region, 1], y)
         bounds[region, 2], bounds[region, 3] = max(bounds[region, 2], end), y + 1
         length, middle = end - start, (start + end - 1) / 2

@@ -1,7 +1,5 @@
 """Merge clusters in order of how shallow the valley between them is. Lau (2000), 5.2.1 and equation 5.3."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from salnode.arrays import Floats, Ints
@@ -12,18 +10,11 @@ from salnode.segmentation.density import Modes
 DISTANCE_WEIGHT = 0.1
 
 
-class Merges(NamedTuple):
-    pairs: Ints
-    """(merges, 2), in order: the cluster that is absorbed, then the one with the higher peak, which absorbs it."""
-    scores: Floats
-    """Saddle over lower peak, less a tenth of the peaks' distance over its mean."""
-
-
 def cut_at_threshold(points: Floats, modes: Modes, cut: float) -> Ints:
     """Each sample's cluster once every merge that scores above `cut` is made."""
     pairs, saddles = find_saddles(modes.neighbours, modes.density, modes.cluster)
-    merges = Merges(*merge_clusters(points[modes.peaks], modes.density[modes.peaks], pairs, saddles, cut))
-    return after_merges(modes, merges.pairs)
+    merges, _ = merge_clusters(points[modes.peaks], modes.density[modes.peaks], pairs, saddles, cut)
+    return after_merges(modes, merges)
 
 
 def after_merges(modes: Modes, pairs: Ints) -> Ints:
@@ -54,7 +45,11 @@ def find_saddles(neighbours: Ints, density: Floats, cluster: Ints) -> tuple[Ints
 
 @kernel
 def merge_clusters(centres: Floats, heights: Floats, pairs: Ints, saddles: Floats, cut: float) -> tuple[Ints, Floats]:
-    """Make the best-scoring merge among `pairs` until none scores above `cut`. Gives the fields of `Merges`."""
+    """Make the best-scoring merge among `pairs` until none scores above `cut`.
+
+    Gives the (merges, 2) pairs in order, each the cluster that is absorbed and then the one with the higher peak; and
+    their scores: saddle over lower peak, less a tenth of the peaks' distance over its mean.
+    """
     count = len(centres)
     stride, total, terms = 1 + count // 64, 0.0, 0  # 64 centres say enough about the mean distance
     for one in range(0, count, stride):

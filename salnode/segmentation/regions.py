@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import inlined, kernel
+from salnode.kernels import inlined, kernel, single, unsigned
 from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, root
 from salnode.segmentation.sampling import label_sums
 
@@ -88,7 +88,7 @@ def connected_components(clusters: Ints) -> tuple[Ints, Ints]:
         values[number[index]] = value[index]
     flat = labels.reshape(-1)
     for pixel in range(len(flat)):
-        flat[pixel] = number[np.uint32(flat[pixel])]
+        flat[pixel] = number[unsigned(flat[pixel])]
     return labels, values
 
 
@@ -113,7 +113,7 @@ def border_pixels(labels: Ints) -> Ints:
 @inlined
 def colour_step(lab: Floats, one: int, other: int) -> float:
     """The distance between two pixels of (planes, pixels) `lab`, which may have guides after its colours."""
-    total = np.float32(0)
+    total = single(0)
     for plane in range(len(lab)):
         total += (lab[plane, one] - lab[plane, other]) ** 2
     return np.sqrt(total)  # type: ignore[no-any-return]
@@ -126,7 +126,7 @@ def border_steps(labels: Ints, lab: Floats) -> tuple[Ints, Floats]:
     steps = np.empty((len(ends), 2), np.float32)
     flat, colours = labels.reshape(-1), lab.reshape(len(lab), labels.size)
     for step in range(len(ends)):
-        one, other = np.uint32(ends[step, 0]), np.uint32(ends[step, 1])
+        one, other = unsigned(ends[step, 0]), unsigned(ends[step, 1])
         steps[step, 0], steps[step, 1] = 1, colour_step(colours, one, other)
         ends[step, 0], ends[step, 1] = flat[one], flat[other]
     return ends, steps

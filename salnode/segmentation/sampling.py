@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel
+from salnode.kernels import kernel, single, unsigned
 from salnode.kernels.lanes import LANES, fill, load, spread, store, where_less
 from salnode.settings.sections import Segmentation
 
@@ -116,7 +116,7 @@ def claim_pixels(
         seed_y, seed_x = seed // width, seed % width
         left, right = max(seed_x - reach, 0), min(seed_x + reach + 1, width)
         for offset in range(len(across)):
-            across[offset] = np.float32(step_cost) * np.float32(left + offset - seed_x) ** 2
+            across[offset] = single(step_cost) * single(left + offset - seed_x) ** 2
         across[right - left :] = np.inf
         for y in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height)):
             down = fill(step_cost * (y - seed_y) ** 2)
@@ -148,8 +148,8 @@ def label_sums(planes: Floats, labels: Ints, count: int) -> Floats:
     sums = np.zeros((count, 1 + len(planes)), np.float32)
     flat, values = labels.reshape(-1), planes.reshape(len(planes), height * width)
     for pixel in range(len(flat)):
-        total = sums[np.uint32(flat[pixel])]
-        total[0] += np.float32(1)
+        total = sums[unsigned(flat[pixel])]
+        total[0] += single(1)
         for plane in range(len(values)):
             total[1 + plane] += values[plane, pixel]
     return sums

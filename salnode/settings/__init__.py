@@ -31,7 +31,9 @@ class Settings(Section, frozen=True):
     crops: Crops = Crops()
     models: Models = Models()
     camera: Camera = Camera()
-    cameras: Annotated[dict[str, Camera], about("`camera` settings for single cameras, by name.")] = {}
+    cameras: Annotated[dict[str, Camera], about("`camera` settings for single cameras, by name.")] = field(
+        default_factory=dict
+    )
 
     @classmethod
     def preset(cls, name: str) -> "Settings":

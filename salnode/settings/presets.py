@@ -17,17 +17,22 @@ _PUBLISHED: dict[str, Any] = {
     },
     "weights": _NOTHING_FITTED | {"foreground": 1.0, "contrast": 0.5, "hue": 0.3, "location": 0.3, "size": 0.3},
     "ranking": {"combine": "mean", "unit": "regions", "fixations": 5},
-    "contours": {"method": "energy", "shortest": 3},
+    "contours": {"method": "local-oed", "shortest": 3},
     "tracking": {"enabled": False},
 }
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {},
     "published": _PUBLISHED,
+    "osberger": _PUBLISHED
+    | {
+        "weights": _NOTHING_FITTED | dict.fromkeys(("grey_contrast", "size", "shape", "centre", "border"), 1.0),
+        "ranking": _PUBLISHED["ranking"] | {"combine": "squares", "full_size": 0.01},
+    },
     "faces": {
         "weights": _NOTHING_FITTED | {"face": 8.0, "skin": 0.1, "ellipse": 0.1},
         "ranking": {"unit": "heads", "bias": -4.0, "threshold": 0.05},
-        "contours": {"method": "energy", "shortest": 3},
+        "contours": {"method": "local-oed", "shortest": 3},
         "tracking": {"linger_s": 0.25},
         "crops": {"padding": 1.6},
     },

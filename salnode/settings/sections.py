@@ -6,11 +6,15 @@ from msgspec import Meta
 
 from salnode.settings.declare import Section, about
 
+Index = Literal["threshold", "hubert", "pauwels-frederix"]
+
 
 class Segmentation(Section, frozen=True):
     working_pixels: Annotated[int, about("Frames are shrunk to about this size.", 1024, 262_144, "pixels")] = 21_600
     sample_rate: Annotated[float, about("Share of pixels that are sampled. Lau used 0.4.", 0.005, 1)] = 0.028
     cut: Annotated[float, about("Clusters merge while their saddle is above this; higher is finer.", 0, 1)] = 0.8
+    index: Annotated[Index, about("What chooses the number of clusters; `threshold` is `cut`.")] = "threshold"
+    clusters: Annotated[int, about("A fixed number of clusters; 0 leaves it to `index`.", 0, 256)] = 0
     texture_weight: Annotated[float, about("Texture's weight beside colour; 0 skips texture.", 0, 10)] = 0.0
     guidance: Annotated[float, about("Weight of context, change and faces as features.", 0, 200, "ΔE")] = 30.0
     outlier: Annotated[float, about("A pixel this unlike all samples gets its own; 0 never.", 0, 200, "ΔE")] = 16.0
@@ -41,6 +45,11 @@ class Weights(Section, frozen=True):
     size: Annotated[float, _weight("Large, up to `ranking.full_size`.")] = 0.0
     skin: Annotated[float, _weight("Close to the hue of skin.")] = 0.0
     ellipse: Annotated[float, _weight("Shaped like a head: an ellipse of 1:1.5.")] = 0.0
+    saturation: Annotated[float, _weight("Vivid in colour.")] = 0.0
+    shape: Annotated[float, _weight("Long and thin.")] = 0.0
+    grey_contrast: Annotated[float, _weight("Lighter or darker than its neighbours.")] = 0.0
+    centre: Annotated[float, _weight("Within the middle quarter of the frame.")] = 0.0
+    border: Annotated[float, _weight("Holding little of the frame's border.")] = 0.0
 
 
 Combination = Literal["logistic", "mean", "squares"]
@@ -60,8 +69,21 @@ class Ranking(Section, frozen=True):
     full_size: Annotated[float, about("The area at which `size` reaches 1.", 0.001, 1, "of the frame")] = 0.05
 
 
+Method = Literal[
+    "fitted",
+    "local-oed",
+    "global-oed",
+    "local-percentile",
+    "global-percentile",
+    "l2-half-normal",
+    "l2-white-noise",
+    "none",
+]
+
+
 class Contours(Section, frozen=True):
-    method: Annotated[Literal["fitted", "energy", "none"], about("`energy` is Sarma's threshold alone.")] = "fitted"
+    method: Annotated[Method, about("The fitted function, or one of Sarma's thresholds alone.")] = "fitted"
+    percentile: Annotated[float, about("For the two percentile methods.", 0, 100)] = 85.0
     threshold: Annotated[float, about("Energy must pass about this many times σ; higher keeps less.", 0.1, 10)] = 1.37
     shortest: Annotated[int, about("Shorter contours are dropped.", 2, 1000, "working pixels")] = 2
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
-from salnode.kernels import kernel
+from salnode.kernels import kernel, single
 from salnode.segmentation.regions import border_pixels
 from salnode.temporal import fade
 
@@ -50,8 +50,9 @@ class Background:
         if abs(self._log_gain) > 0.15 or self._all_different(changed, image, noise):
             self._settle_s = SETTLE_S
             return self._restart(image), True
-        count, blobs = cv2.connectedComponents(changed)
-        gone = left_behind(np.asarray(blobs, np.int32), count, image.reshape(3, -1), self._mean.reshape(3, -1))
+        count, numbered = cv2.connectedComponents(changed)
+        blobs = np.asarray(numbered, np.int32)
+        gone = left_behind(blobs, count, image.reshape(3, -1), self._mean.reshape(3, -1))
         self._age_s += elapsed_s
         rate = max(1 - fade(elapsed_s, DRIFT_HALF_LIFE_S), elapsed_s / (self._age_s + elapsed_s + 1e-9))
         state = (self._mean, self._variance, self._still_s)
@@ -105,18 +106,18 @@ def _compare(image: Floats, mean: Floats, variance: Floats, noise: float) -> tup
     """The change from 0 to 1, half at the threshold; and the mean squared difference over the channels."""
     _, height, width = image.shape
     change, squares = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
-    one, third = np.float32(1), np.float32(1 / 3)
+    one, third = single(1), single(1 / 3)
     for y in range(height):
         for x in range(width):
             blue, green, red = image[0, y, x], image[1, y, x], image[2, y, x]
             old_blue, old_green, old_red = mean[0, y, x], mean[1, y, x], mean[2, y, x]
             square = third * ((blue - old_blue) ** 2 + (green - old_green) ** 2 + (red - old_red) ** 2)
-            limit = np.float32(FAINTEST**2) + np.float32(DEVIATIONS**2) * max(variance[y, x], np.float32(noise))
+            limit = single(FAINTEST**2) + single(DEVIATIONS**2) * max(variance[y, x], single(noise))
             dimmed = (blue + green + red + one) / (old_blue + old_green + old_red + one)
             tinted = (blue - dimmed * old_blue) ** 2 + (green - dimmed * old_green) ** 2 + (red - dimmed * old_red) ** 2
-            shadow = (dimmed > np.float32(0.35)) & (dimmed < one) & (tinted < limit)
+            shadow = (dimmed > single(0.35)) & (dimmed < one) & (tinted < limit)
             ratio = (square / limit) ** 2
-            change[y, x] = min(ratio / (one + ratio), np.float32(SHADOW) if shadow else one)
+            change[y, x] = min(ratio / (one + ratio), single(SHADOW) if shadow else one)
             squares[y, x] = square
     return change, squares
 
@@ -146,8 +147,8 @@ def _learn(
     image: Floats,
     previous: Floats,
     squares: Floats,
-    changed: Bytes,
-    gone: Bytes,
+    changed: Array,
+    gone: Array,
     noise: float,
     rate: float,
     elapsed_s: float,
@@ -155,18 +156,16 @@ def _learn(
 ) -> None:
     """Drift where nothing changed. Take the picture whole where something has left, or has lain still for long."""
     height, width = variance.shape
-    zero, steady = np.float32(0), np.float32(FAINTEST**2 + 2 * DEVIATIONS**2 * noise)
+    zero, steady = single(0), single(FAINTEST**2 + 2 * DEVIATIONS**2 * noise)
     rates = np.empty(width, np.float32)
     for y in range(height):
         for x in range(width):
             resting = (changed[y, x] > 0) & ((image[1, y, x] - previous[1, y, x]) ** 2 < steady)
-            rested = still_s[y, x] + np.float32(elapsed_s)
-            still_s[y, x] = rested if resting else np.float32(0.5) * still_s[y, x]
-            drift = zero if changed[y, x] else np.float32(rate)
-            variance[y, x] += drift * (
-                min(squares[y, x], np.float32(4) * variance[y, x] + np.float32(25)) - variance[y, x]
-            )
-            rates[x] = np.float32(1) if (gone[y, x] > 0) | (resting & (rested > np.float32(absorb_s))) else drift
+            rested = still_s[y, x] + single(elapsed_s)
+            still_s[y, x] = rested if resting else single(0.5) * still_s[y, x]
+            drift = zero if changed[y, x] else single(rate)
+            variance[y, x] += drift * (min(squares[y, x], single(4) * variance[y, x] + single(25)) - variance[y, x])
+            rates[x] = single(1) if (gone[y, x] > 0) | (resting & (rested > single(absorb_s))) else drift
         for channel in range(3):
             for x in range(width):
                 mean[channel, y, x] += rates[x] * (image[channel, y, x] - mean[channel, y, x])

@@ -7,7 +7,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.importance.plan import CONTEXT_SIZE
-from salnode.kernels import kernel
+from salnode.kernels import kernel, single
 from salnode.temporal import fade
 
 WIDTH, HEIGHT = SIZE = CONTEXT_SIZE[0] // 2, CONTEXT_SIZE[1] // 2
@@ -48,7 +48,7 @@ class Motion:
         self._grey = None
 
     def step(self, glimpse_bgr: Bytes, maps: Floats, elapsed_s: float, half_life_s: float) -> tuple[Step, Floats]:
-        """Take a picture of `CONTEXT_SIZE` and (3, rows, columns) maps. Gives them steadied, with `motion` as a fourth."""
+        """Take a picture of `CONTEXT_SIZE` and its three maps. Gives them steadied, and `motion` as a fourth."""
         grey = cv2.resize(cv2.cvtColor(glimpse_bgr, cv2.COLOR_BGR2GRAY), SIZE, interpolation=cv2.INTER_AREA)
         before, self._grey = self._grey, grey
         steadied = np.concatenate([maps, np.zeros_like(maps[:1])])
@@ -62,7 +62,7 @@ class Motion:
             own_flow = cv2.transform(_GRID, camera)
             sources = _GRID + flow
             mismatch, unexplained = (cv2.absdiff(now, _fetch(then, places)) for places in (sources, _GRID + own_flow))
-            cut = np.count_nonzero(np.minimum(mismatch, unexplained) > 18) > CUT_SHARE * mismatch.size
+            cut = bool(np.count_nonzero(np.minimum(mismatch, unexplained) > 18) > CUT_SHARE * mismatch.size)
             step = Step(-camera * _AS_SHARES, cut, not 0.8 < gain < 1.25)
             if not cut:
                 steadied[3] = _moving(flow - own_flow, unexplained, mismatch, elapsed_s)
@@ -76,7 +76,7 @@ _AS_SHARES = np.array([[1, HEIGHT / WIDTH, 1 / WIDTH], [WIDTH / HEIGHT, 1, 1 / H
 
 
 def _fetch(picture: Array, places: Array) -> Array:
-    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload,no-any-return]
+    return cv2.remap(picture, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
 
 
 def _gain(before: Array, after: Array) -> float:
@@ -97,12 +97,12 @@ def _moving(flow: Array, unexplained: Array, mismatch: Array, elapsed_s: float) 
 
 
 @kernel
-def _blend(maps: Floats, carried: Floats, mismatch: Floats, kept: float) -> None:
-    """Mix in up to `kept` of the (rows, columns, maps) carried maps, less where the flow did not explain the picture."""
+def _blend(maps: Floats, carried: Array, mismatch: Array, kept: float) -> None:
+    """Mix in up to `kept` of (rows, columns, maps) `carried`, less where the flow did not explain the picture."""
     for index in range(len(maps)):
         for y in range(mismatch.shape[0]):
             for x in range(mismatch.shape[1]):
-                share = np.float32(kept) / (np.float32(1) + (mismatch[y, x] * np.float32(1 / 12)) ** 4)
+                share = single(kept) / (single(1) + (mismatch[y, x] * single(1 / 12)) ** 4)
                 maps[index, y, x] += share * (carried[y, x, index] - maps[index, y, x])
 
 
@@ -115,11 +115,16 @@ def fit_camera(flow: Floats, grey: Floats) -> Floats:
     height, width = grey.shape
     votes = np.empty((height * width, 5))
     count = 0
-    for y in range(1, height - 1, 2):
-        for x in range(1, width - 1, 2):
-            detail = abs(grey[y, x + 1] - grey[y, x - 1]) + abs(grey[y + 1, x] - grey[y - 1, x])
-            rim = max(abs(2 * x / width - 1), abs(2 * y / height - 1))  # the middle is likelier to be the subject
-            votes[count, 0], votes[count, 1], votes[count, 2], votes[count, 3] = x, y, flow[y, x, 0], flow[y, x, 1]
+    for row in range(1, height - 1, 2):
+        for column in range(1, width - 1, 2):
+            detail = abs(grey[row, column + 1] - grey[row, column - 1]) + abs(
+                grey[row + 1, column] - grey[row - 1, column]
+            )
+            rim = max(
+                abs(2 * column / width - 1), abs(2 * row / height - 1)
+            )  # the middle is likelier to be the subject
+            votes[count, 0], votes[count, 1] = column, row
+            votes[count, 2], votes[count, 3] = flow[row, column, 0], flow[row, column, 1]
             votes[count, 4] = min(detail - 3, 8.0) * (0.2 + rim * rim)
             count += detail > 3
     camera = np.zeros((2, 3), np.float32)

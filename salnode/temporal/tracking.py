@@ -158,7 +158,7 @@ def _match(tracks: list[Track], targets: list[Target], frame_side: int) -> dict[
 
 
 def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> None:
-    """Learn from a sighting. One that is `shared` with a hidden track says little about this one's own look or course."""
+    """Learn from a sighting. One `shared` with a hidden track says little of this one's own look or course."""
     elapsed_s, error = track.unseen_s, target.centre - track.centre
     resized = abs(math.log(target.area / track.area))
     if not (shared and resized > 0.1) and elapsed_s:

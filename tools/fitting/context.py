@@ -1,4 +1,4 @@
-"""The context network: for each pixel, whether it is on an object, on an object's outline, and on a seam between two."""
+"""The context network: for each pixel, whether it is on an object, on its outline, and on a seam between two."""
 
 from pathlib import Path
 

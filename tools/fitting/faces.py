@@ -13,7 +13,7 @@ from torch.nn import functional
 from salnode.arrays import Array, Bytes
 from salnode.importance.plan import FACE_HEIGHTS, FACE_STRIDE, Layer
 from tools.fitting.photos import log_uniform, masked_photos, read, refilm
-from tools.fitting.scenes import HELD_OUT
+from tools.fitting.scenes import HELD_OUT, plain_scene
 from tools.fitting.training import fit_network
 
 PLAN = [
@@ -34,7 +34,7 @@ CELL_Y, CELL_X = (np.mgrid[:CELLS, :CELLS] + 0.5) * FACE_STRIDE
 
 
 class Patches:
-    """Square patches of photos with heads, and of backdrops. A backdrop's object may be a person, so it counts for nothing."""
+    """Square patches of photos with heads, and of backdrops, whose object may be a person and so is not counted."""
 
     def __init__(self, folder: Path, backdrops: Path | None) -> None:
         boxes = json.loads((folder / "boxes.json").read_text(encoding="utf-8-sig"))
@@ -73,8 +73,8 @@ class Patches:
         return refilm(image, rng, grey_share=0.3, strength=2), _targets(heads, counted)
 
     def backdrop(self, rng: Generator) -> tuple[Bytes, Array]:
-        if not self.backdrops:
-            return np.full((SIDE, SIDE, 3), rng.integers(256, size=3), np.uint8), np.ones((SIDE, SIDE), bool)
+        if not self.backdrops or rng.random() < 0.15:
+            return plain_scene(rng)[0][:SIDE, :SIDE].copy(), np.ones((SIDE, SIDE), bool)
         image, mask = self.backdrops[rng.integers(len(self.backdrops))]
         move = _move(rng.uniform(0.2, 0.8, 2) * mask.shape[::-1], log_uniform(rng, 0.8, 2), rng)
         return _warp(image, move, 0), _warp(mask.view(np.uint8), move, 0) == 0

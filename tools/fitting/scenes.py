@@ -30,7 +30,7 @@ class Scenes:
             if kind < 0.03:
                 _scatter(image, objects, rng, int(rng.integers(1, 4)), self.cutouts)
         else:
-            image = self.backdrop(rng) if rng.random() < 0.55 else _wall(rng)
+            image = self.backdrop(rng) if rng.random() < 0.55 else wall(rng)
             objects = np.zeros((HEIGHT, WIDTH), np.uint8)
             if kind < 0.79:
                 _set_trays(image, objects, rng, self.cutouts)
@@ -64,7 +64,7 @@ class Scenes:
             window = np.s_[y : y + extent[1], x : x + extent[0]]
             if not mask[window].any():
                 return _warp(image[window], _view(np.zeros(2), np.array(CONTEXT_SIZE) * rng.uniform(0.6, 1.4), rng))
-        return _wall(rng)
+        return wall(rng)
 
 
 def _step_back(image: Bytes, mask: Bytes, rng: Generator) -> Scene:
@@ -109,7 +109,7 @@ def _set_trays(image: Bytes, objects: Bytes, rng: Generator, cutouts: list[Scene
 
 def plain_scene(rng: Generator) -> Scene:
     """Up to four drawn shapes on a wall with no floor."""
-    image, objects = _wall(rng, floor_share=0), np.zeros((HEIGHT, WIDTH), np.uint8)
+    image, objects = wall(rng, floor_share=0), np.zeros((HEIGHT, WIDTH), np.uint8)
     _scatter(image, objects, rng, int(rng.integers(5)), [])
     return image, objects
 
@@ -155,17 +155,17 @@ def _blotches(rng: Generator, size: tuple[int, int], cells: int, sigma: float) -
     ]
 
 
-def _wall(rng: Generator, floor_share: float = 0.25) -> Bytes:
+def wall(rng: Generator, floor_share: float = 0.25) -> Bytes:
     """A plain, unevenly lit, mottled or noisy surface, sometimes meeting a floor."""
-    wall = np.full((HEIGHT, WIDTH, 3), _colour(rng), np.float32)
+    surface = np.full((HEIGHT, WIDTH, 3), _colour(rng), np.float32)
     if rng.random() < floor_share:
         left, right = rng.integers(0, HEIGHT, 2)
-        cv2.fillPoly(wall, [np.array([[0, left], [WIDTH, right], [WIDTH, HEIGHT], [0, HEIGHT]])], _colour(rng).tolist())
+        cv2.fillPoly(surface, [np.array([[0, left], [WIDTH, right], [WIDTH, HEIGHT], [0, HEIGHT]])], _colour(rng).tolist())
     if rng.random() < 0.6:
-        wall *= 1 + _blotches(rng, CONTEXT_SIZE, int(rng.integers(2, 4)), 0.15)
+        surface *= 1 + _blotches(rng, CONTEXT_SIZE, int(rng.integers(2, 4)), 0.15)
     if rng.random() < 0.4:
-        wall += _blotches(rng, CONTEXT_SIZE, int(log_uniform(rng, 12, 100)), log_uniform(rng, 1, 14))
-    return add_noise(wall.clip(0, 255).astype(np.uint8), rng, log_uniform(rng, 0.3, 40) * (rng.random() < 0.5))
+        surface += _blotches(rng, CONTEXT_SIZE, int(log_uniform(rng, 12, 100)), log_uniform(rng, 1, 14))
+    return add_noise(surface.clip(0, 255).astype(np.uint8), rng, log_uniform(rng, 0.3, 40) * (rng.random() < 0.5))
 
 
 def _shape(rng: Generator, tray: bool = False) -> Scene:

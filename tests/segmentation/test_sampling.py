@@ -1,0 +1,68 @@
+from itertools import pairwise, product
+
+import numpy as np
+import pytest
+
+from salnode.kernels.lanes import LANES
+from salnode.segmentation import sampling
+from salnode.settings.sections import Segmentation
+
+
+def picture(seed, shape=(4, 23, 37)):
+    return np.random.default_rng(seed).normal(0, 10, shape).astype(np.float32)
+
+
+def test_edge_strength_is_the_squared_central_difference():
+    planes = picture(0)
+    padded = np.pad(planes[:3], ((0, 0), (1, 1), (0, 0)), "edge")
+    expected = ((padded[:, 2:] - padded[:, :-2]) ** 2).sum(axis=0)
+    expected[:, 1:-1] += ((planes[:3, :, 2:] - planes[:3, :, :-2]) ** 2).sum(axis=0)
+    np.testing.assert_allclose(sampling.edge_strength(planes), expected, rtol=1e-5)
+
+
+@pytest.mark.parametrize("limit", [np.inf, -20.0])
+def test_each_cell_gives_its_least_pixel(limit):
+    cost = picture(1)[0]
+    rows, columns = np.array([0, 5, 11, 23], np.int32), np.array([0, 1, 9, 20, 37], np.int32)
+    lows = [
+        cost[top:bottom, left:right].min()
+        for (top, bottom), (left, right) in product(pairwise(rows), pairwise(columns))
+    ]
+    assert cost.take(sampling.least_in_cells(cost, rows, columns, limit)).tolist() == [
+        low for low in lows if low < limit
+    ]
+
+
+@pytest.mark.parametrize("cell", [1.6, 5.0, 14.0])
+def test_each_pixel_goes_to_the_nearest_seed_in_reach(cell):
+    planes = picture(2)
+    seeds = np.random.default_rng(3).choice(23 * 37, 60, replace=False).astype(np.int32)
+    flat = planes.reshape(4, -1)
+    distance, owner = np.full(23 * 37 + LANES, np.inf, np.float32), np.zeros(23 * 37 + LANES, np.float32)
+    sampling.claim_pixels(np.pad(flat, ((0, 0), (0, LANES))), 37, seeds, 0, cell, distance, owner)
+    offsets = np.array(np.divmod(np.arange(23 * 37), 37))[:, :, None] - np.array(np.divmod(seeds, 37))[:, None]
+    apart = ((flat[:, :, None] - flat[:, None, seeds]) ** 2).sum(axis=0)
+    apart += (sampling.CELL_COST / cell) ** 2 * (offsets**2).sum(axis=0)
+    apart[np.abs(offsets).max(axis=0) > max(2, int(1.5 * cell))] = np.inf
+    np.testing.assert_allclose(distance[:-LANES], apart.min(axis=1), rtol=1e-4)
+    np.testing.assert_array_equal(owner[:-LANES], apart.argmin(axis=1))
+
+
+def test_label_sums():
+    planes, labels = picture(4), np.random.default_rng(5).integers(7, size=(23, 37), dtype=np.int32)
+    expected = [[(labels == label).sum(), *planes[:, labels == label].sum(axis=1)] for label in range(7)]
+    np.testing.assert_allclose(sampling.label_sums(planes, labels, 7), expected, atol=1e-2)
+
+
+@pytest.mark.parametrize("rate", [0.005, 0.04, 0.4, 1.0])
+def test_the_sample_rate_is_met_and_every_sample_has_pixels(rate):
+    samples = sampling.take_samples(picture(6, (3, 120, 160)), Segmentation(sample_rate=rate, outlier=0.0))
+    assert len(samples.points) == pytest.approx(rate * 120 * 160, rel=0.1)
+    assert len(np.unique(samples.owner)) == len(samples.points)
+
+
+@pytest.mark.parametrize("shift", range(6))
+def test_a_small_thing_gets_a_sample_wherever_it_lies(shift):
+    planes = np.zeros((3, 36, 36), np.float32)
+    planes[0, 10 + shift : 14 + shift, 12 + shift : 16 + shift] = 40
+    assert sampling.take_samples(planes, Segmentation()).points[:, 0].max() == 40

@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from salnode.temporal import background, motion
+
+RNG = np.random.default_rng(0)
+
+
+def planes(*shape, low=0, high=255):
+    return RNG.uniform(low, high, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_camera_is_the_least_squares_fit_to_all_but_the_mover(seed):
+    camera = np.random.default_rng(seed).normal(0, (0.01, 0.01, 2), (2, 3))
+    y, x = np.mgrid[:48, :64]
+    flow = (np.dstack([x, y, np.ones_like(x)]) @ camera.T).astype(np.float32)
+    spoiled = flow.copy()
+    spoiled[12:36, 20:44] += (3, -2)
+    fitted = motion.fit_camera(spoiled, planes(48, 64))
+    np.testing.assert_allclose(np.dstack([x, y, np.ones_like(x)]) @ fitted.T, flow, atol=0.03)
+
+
+def test_one_thing_on_a_plain_wall_is_not_the_camera():
+    grey = np.zeros((48, 64), np.float32)
+    grey[20:30, 20:30] = 200
+    assert not motion.fit_camera(np.ones((48, 64, 2), np.float32), grey).any()
+
+
+def test_blending_trusts_the_past_where_the_flow_fits():
+    maps, carried, mismatch = planes(4, 6, 9), planes(6, 9, 4), planes(6, 9, high=30)
+    expected = maps + 0.8 / (1 + (mismatch / 12) ** 4) * (carried.transpose(2, 0, 1) - maps)
+    motion._blend(maps, carried, mismatch, 0.8)
+    np.testing.assert_allclose(maps, expected, rtol=1e-4)
+
+
+def test_comparing_with_the_background():
+    mean, variance = planes(3, 12, 21, low=60), planes(12, 21, high=20)
+    image = mean * planes(12, 21, low=0.2, high=1.3) + planes(3, 12, 21, low=-9, high=9)
+    squares, limit = ((image - mean) ** 2).mean(axis=0), 81 + 16 * np.maximum(variance, 5)
+    dimmed = (image.sum(axis=0) + 1) / (mean.sum(axis=0) + 1)
+    shadow = (dimmed > 0.35) & (dimmed < 1) & (((image - dimmed * mean) ** 2).sum(axis=0) < limit)
+    change = np.minimum(squares**2 / (squares**2 + limit**2), np.where(shadow, background.SHADOW, 1))
+    np.testing.assert_allclose(background._compare(image, mean, variance, 5.0), (change, squares), rtol=1e-3)
+
+
+def test_a_blob_outlined_only_in_the_background_was_left_behind():
+    blobs = np.zeros((10, 20), np.int32)
+    blobs[3:6, 2:6], blobs[3:6, 12:16] = 1, 2
+    image, mean = (np.tile((blobs == number).ravel() * np.float32(50), (3, 1)) for number in (1, 2))
+    assert background.left_behind(blobs, 3, image, mean).tolist() == [0, 0, 1]
+
+
+def test_learning_the_background():
+    mean, image, variance, squares = planes(3, 9, 21), planes(3, 9, 21), planes(9, 21, high=9), planes(9, 21, high=99)
+    previous, still_s = image + planes(3, 9, 21, high=20), planes(9, 21, high=4)
+    changed, gone = (RNG.random((2, 9, 21)) < [[[0.6]], [[0.1]]]).astype(np.uint8)
+    resting = (changed > 0) & ((image[1] - previous[1]) ** 2 < 81 + 32)
+    drift = 0.1 * (1 - changed)
+    rate = np.where((gone > 0) | (resting & (still_s + 0.5 > 3)), 1, drift)
+    expected = (
+        mean + rate * (image - mean),
+        variance + drift * (np.minimum(squares, 4 * variance + 25) - variance),
+        np.where(resting, still_s + 0.5, still_s / 2),
+    )
+    background._learn(mean, variance, still_s, image, previous, squares, changed, gone, 1.0, 0.1, 0.5, 3.0)
+    for got, wanted in zip((mean, variance, still_s), expected, strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-3)
