@@ -43,6 +43,7 @@ def dask_workers(address: str) -> Iterator[Executor]:
         from distributed import Client, KilledWorker
     except ImportError:
         raise ValueError("--scheduler needs salnode's `dask` extra, or `pip install distributed`") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for the faults reported here
     try:
         client: Any = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)  # type: ignore[no-untyped-call]
     except OSError:
