@@ -47,7 +47,8 @@ def white_noise(edges: Array, width: float) -> Array:
 def second_crossing(energy: Array, baseline: str = "half-normal") -> float:
     """L2: the energy from which a picture's distribution rises above the baseline again. Infinite if it never does.
 
-    It is sought past the bin where the picture falls furthest below the `half-normal` or `white-noise` baseline.
+    The sparse bins of a small picture cross the `half-normal` or `white-noise` baseline many times by chance. Of
+    the crossings above σ, this is the one past which the picture's tail outweighs the baseline's by most.
     """
     if baseline not in ("half-normal", "white-noise"):
         raise ValueError(f"baseline must be half-normal or white-noise; got {baseline!r}")
@@ -56,7 +57,9 @@ def second_crossing(energy: Array, baseline: str = "half-normal") -> float:
     edges, shares = distribution(energy)
     excess = shares - (half_normal if baseline == "half-normal" else white_noise)(edges, width)
     middles = (edges[:-1] + edges[1:]) / 2
-    for after in range(int(excess.argmin()) + 1, BINS):
-        if excess[after] > 0:
-            return float(np.interp(0, excess[after - 1 : after + 1], middles[after - 1 : after + 1]))
-    return np.inf
+    tails = excess[::-1].cumsum()[::-1]
+    rises = 1 + np.flatnonzero((excess[:-1] <= 0) & (excess[1:] > 0) & (middles[1:] > width) & (tails[1:] > 0))
+    if not len(rises):
+        return np.inf
+    after = rises[tails[rises].argmax()]
+    return float(np.interp(0, excess[after - 1 : after + 1], middles[after - 1 : after + 1]))

@@ -10,8 +10,11 @@ from salnode.segmentation.density import Modes
 MOST_CLUSTERS = 15
 MOST_POINTS = 800
 """The indices compare pairs of points, so they use an even spread of at most this many."""
+NEGLIGIBLE = 0.001
 PAIRS = 100
 SHIFTS = 5
+DRAWS = 200
+"""A point that finds no partner of its own cluster in this many draws is paired with itself."""
 
 
 def _distances(some: Array, others: Array) -> Array:
@@ -39,8 +42,13 @@ def hubert_index(points: Floats, clusterings: Sequence[Ints]) -> Array:
 
 
 def knee(curve: Array) -> int:
-    """The index at which a rising curve bends over most sharply. It is taken to stay level past its end."""
-    return int(np.diff(curve, 2, append=curve[-1]).argmin()) + 1 if len(curve) > 1 else 0
+    """The index at which a curve that rises towards 1 bends over most sharply. It is taken to stay level past its end.
+
+    Lau takes the largest second derivative (6.2.2). On a plain scale the leap from one cluster to two nearly always
+    wins, so it is taken of the logarithm of what the curve still lacks.
+    """
+    lacking = np.log(np.maximum(1 - curve, NEGLIGIBLE))
+    return int(np.diff(lacking, 2, append=lacking[-1]).argmax()) + 1 if len(curve) > 1 else 0
 
 
 def nn_norm(neighbours: Ints, cluster: Ints) -> float:
@@ -53,18 +61,18 @@ def c_norm(points: Floats, cluster: Ints, bandwidth: float) -> float:
 
     The midpoint first climbs by mean shift, equally far from both, so that a curved cluster counts as connected.
     """
-    rng = np.random.default_rng(0)
-    first = rng.integers(len(points), size=PAIRS)
-    second = np.array([rng.choice(np.flatnonzero(cluster == cluster[point])) for point in first])
+    # Every clustering gets the same draws, so two of them differ only by the pairs that one of them parts.
+    drawn = np.random.default_rng(0).integers(len(points), size=(PAIRS, DRAWS))
+    first = drawn[:, -1]
+    second = drawn[np.arange(PAIRS), (cluster[drawn] == cluster[first, None]).argmax(axis=1)]
     axis = (points[first] - points[second]).astype(np.float64)
     axis /= np.maximum(np.linalg.norm(axis, axis=1, keepdims=True), 1e-9)
     middle = (points[first] + points[second]).astype(np.float64) / 2
     crowd = points[:: 1 + len(points) // (4 * MOST_POINTS)]
     for _ in range(SHIFTS):
         near = (_distances(middle, crowd) < bandwidth).astype(np.float64)
-        shift = (near @ crowd - near.sum(axis=1, keepdims=True) * middle) / np.maximum(
-            near.sum(axis=1, keepdims=True), 1
-        )
+        count = near.sum(axis=1, keepdims=True)
+        shift = (near @ crowd - count * middle) / np.maximum(count, 1)
         middle += shift - axis * (shift * axis).sum(axis=1, keepdims=True)
     return float(np.maximum(1 - (_distances(middle, crowd) / bandwidth) ** 2, 0).sum(axis=1).mean())
 

@@ -3,7 +3,7 @@ import pytest
 
 import salnode
 from salnode.segmentation import validity
-from tests.scenes import BLUE, GREEN, RED, YELLOW, noisy, same_partition
+from tests.scenes import BLACK, BLUE, GREEN, RED, WHITE, YELLOW, noisy, same_partition
 
 PUBLISHED = salnode.Settings.preset("published")
 
@@ -57,6 +57,13 @@ def test_the_hierarchy_parts_the_most_unlike_first_and_nests():
 def test_each_way_of_choosing_finds_two_halves(choice):
     result = salnode.analyze(noisy(quarters(RED, RED, BLUE, BLUE), 3), PUBLISHED.changed({"segmentation": choice}))
     assert same_partition(probes(result.labels), [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize("count", [3, 4, 5, 6])
+def test_the_knee_counts_well_parted_colours(count):
+    stripes = np.array([[RED, GREEN, BLUE, YELLOW, BLACK, WHITE][:count]], np.uint8)
+    image = noisy(stripes.repeat(480, axis=0).repeat(720 // count, axis=1), 8)
+    assert salnode.Hierarchy(image).best_count("hubert") == count
 
 
 def test_pauwels_and_frederix_find_four_colours():
