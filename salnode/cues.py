@@ -20,7 +20,7 @@ from salnode.temporal.motion import HEIGHT, STILL, WIDTH, Motion, Step
 
 GUIDES = ("context", "change", "face")
 """The factors that regions should not straddle."""
-ZONE_GUIDANCE = 1000.0
+ZONE_GUIDANCE = 100.0
 
 
 class Cues(NamedTuple):

@@ -1,8 +1,6 @@
 """The way of a frame: a picture in, a `Result` out."""
 
-import logging
 import operator
-import threading
 import time
 from typing import Any
 
@@ -18,6 +16,7 @@ from salnode.importance.network import Network
 from salnode.importance.ranking import rank_regions
 from salnode.importance.scene import Scene
 from salnode.importance.targets import find_targets
+from salnode.kernels import saying_when_compiling
 from salnode.report import Report
 from salnode.result import Event, Result
 from salnode.segmentation import segment
@@ -26,7 +25,8 @@ from salnode.settings import PRESETS, Calibration, Settings
 from salnode.temporal.attention import Attention
 from salnode.temporal.events import News
 
-log = logging.getLogger(__name__)
+SHORTEST_STEP_S, LONGEST_STEP_S = 0.001, 2.5
+"""Frames closer in time count as this far apart. Frames further apart, and than the memory, do not follow on."""
 
 
 class Pipeline:
@@ -133,11 +133,11 @@ class Pipeline:
         """The seconds since the last frame. A frame that cannot follow on from that one ends the tracks."""
         tracking = self._settings.tracking
         elapsed_s = (stamp_ns - self._stamp_ns) / 1e9 if self._sizes else 0.0
-        if sizes != self._sizes or not 0 <= elapsed_s <= max(tracking.memory_s, 2.5) or not tracking.enabled:
+        if sizes != self._sizes or not 0 <= elapsed_s <= max(tracking.memory_s, LONGEST_STEP_S) or not tracking.enabled:
             self._senses.forget_motion()
             self._attention.forget()
         self._seq, self._stamp_ns, self._sizes = seq, stamp_ns, sizes
-        return min(max(elapsed_s, 0.0), 2.5)
+        return min(max(elapsed_s, SHORTEST_STEP_S), LONGEST_STEP_S)
 
     def _lens(self, frame_size: tuple[int, int], sent: Calibration | None) -> Calibration | None:
         optics = self._optics
@@ -160,18 +160,13 @@ def analyze(image_bgr: Array, settings: Settings | None = None) -> Result:
 
 def warm_up() -> None:
     """Compile every kernel, or load it from numba's cache, so that no frame has to wait for one."""
-    notice = threading.Timer(2, log.info, ["compiling for this processor; this takes about half a minute, once"])
-    notice.daemon = True
-    notice.start()
     frames = np.full((2, 48, 64, 3), 128, np.uint8)
     frames[0, 16:28, 20:32] = frames[1, 16:28, 24:36] = (0, 0, 255)
-    try:
+    with saying_when_compiling():
         for name in PRESETS:
             pipeline = Pipeline(Settings.preset(name))
-            for stamp_ns, frame in enumerate(frames):
-                pipeline.process(frame, stamp_ns * 40_000_000)
-    finally:
-        notice.cancel()
+            for number, frame in enumerate(frames):
+                pipeline.process(frame, number * 40_000_000)
 
 
 def _whole(value: int, name: str) -> int:

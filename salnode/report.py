@@ -65,9 +65,7 @@ class Report:
                 (right + drift.real) * across,
                 (bottom + drift.imag) * down,
             )
-            velocity = (
-                (0.0, 0.0) if abs(track.velocity) < 1 else (track.velocity.real * across, track.velocity.imag * down)
-            )
+            velocity = (0.0, 0.0) if track.resting else (track.velocity.real * across, track.velocity.imag * down)
             numbers = tuple(sorted(rank[region] for region in regions))
             path.append(
                 Fixation(

@@ -2,6 +2,7 @@ import pytest
 
 from salnode import Calibration, Settings
 from salnode.settings import PRESETS, parse_assignment
+from tools import settings_page
 
 ROS_YAML = """image_width: 640
 image_height: 480
@@ -71,3 +72,7 @@ def test_flags_are_toml_or_text():
 
 def test_every_setting_says_what_it_does():
     assert all(declared.help.endswith(".") for declared in Settings.declarations())
+
+
+def test_the_reference_page_is_current():
+    assert settings_page.PAGE.read_text(encoding="utf-8") == settings_page.page(), "run: python -m tools.settings_page"

@@ -6,7 +6,7 @@ import click
 import cv2
 import torch
 
-from tools.fitting import context, contours, faces
+from tools.fitting import context, contours, faces, weights
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 out_option = click.option(
@@ -52,6 +52,17 @@ def fit_faces(folder: Path, backdrops: Path | None, steps: int, seed: int, out: 
 def fit_contours(folder: Path, context_file: str, steps: int, seed: int, out: Path) -> None:
     """The contour function, from FOLDER/images and FOLDER/groundTruth, as in BSDS500."""
     contours.fit(folder, context_file, steps, seed, out)
+
+
+@fit.command("weights")
+@click.argument("folder", type=FOLDER)
+@click.option("--context", "context_file", default="", help="The context weights that it will run beside, if your own.")
+@click.option("--factor", "factors", multiple=True, default=("context", "backdrop", "popout"), show_default=True)
+@seed_option
+def fit_weights(folder: Path, context_file: str, factors: tuple[str, ...], seed: int) -> None:
+    """Print settings that weigh the factors, from the part of FOLDER that the context network never saw."""
+    for name, value in weights.fit(folder, context_file, factors, seed).items():
+        click.echo(f"{name} = {value:.1f}")
 
 
 if __name__ == "__main__":

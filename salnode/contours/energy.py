@@ -17,41 +17,45 @@ TURNS = np.array([np.cos(2 * ANGLES), np.sin(2 * ANGLES)], np.float32)
 
 
 class Filters(NamedTuple):
-    centre_surround: Floats
-    """The difference of Gaussians."""
     gabors: Floats
     """(taps, 2, 6): the first half of each square filter, up to its middle; even then odd; by orientation."""
     radius: int
-    """Of the Gabor filters."""
+    first: Floats | None
+    """A filter that is applied before them."""
 
 
-def make_filters(wavelength: float, envelope: float, radius: int, surround: float, surround_radius: int) -> Filters:
-    """Sarma's filters at these widths in pixels, scaled so that a step of 1 has an energy of 1."""
-    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
-    phase = 2 * np.pi * (x[..., None] * np.cos(ANGLES) + y[..., None] * np.sin(ANGLES)) / wavelength
-    gabors = _gaussian(envelope, radius)[..., None, None] * np.stack([np.cos(phase), np.sin(phase)], axis=2)
-    centre_surround = _gaussian(surround / 2, surround_radius) - _gaussian(surround, surround_radius)
-    step = np.convolve(np.arange(-12, 12) >= 0, centre_surround.sum(axis=0), "valid")
-    responses = np.einsum("sx,xpo->spo", sliding_window_view(step, len(x)), gabors.sum(axis=0))
-    peak = np.hypot(*TURNS @ (responses**2).sum(axis=1).T).max()
-    half = gabors.reshape(-1, 2, ORIENTATIONS)[: x.size // 2 + 1] / np.sqrt(peak)
-    half[-1] /= 2  # the middle pixel is its own mirror image, so folding counts it twice
-    return Filters(centre_surround.astype(np.float32), half.astype(np.float32), radius)
-
-
-def _gaussian(sigma: float, radius: int) -> Array:
+def gaussian(sigma: float, radius: int) -> Array:
     line = cv2.getGaussianKernel(2 * radius + 1, sigma)
     return np.outer(line, line)
 
 
-SARMA = make_filters(wavelength=7, envelope=1.75, radius=3, surround=2.5, surround_radius=3)
+def gabor_bank(wavelength: float, envelope: float, radius: int) -> Array:
+    """(rows, columns, 2, 6): even and odd Gabor filters by orientation (3.4)."""
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
+    phase = 2 * np.pi * (x[..., None] * np.cos(ANGLES) + y[..., None] * np.sin(ANGLES)) / wavelength
+    bank: Array = gaussian(envelope, radius)[..., None, None] * np.stack([np.cos(phase), np.sin(phase)], axis=2)
+    return bank
 
 
-def energy_vectors(plane: Floats, filters: Filters = SARMA) -> Floats:
+def make_filters(bank: Array, first: Array | None = None) -> Filters:
+    """Fold a `gabor_bank`, and scale it so that a step of 1 has an energy of 1."""
+    step = np.convolve(np.arange(-12, 12) >= 0, [1] if first is None else first.sum(axis=0), "valid")
+    responses = np.einsum("sx,xpo->spo", sliding_window_view(step, len(bank)), bank.sum(axis=0))
+    peak = np.hypot(*TURNS @ (responses**2).sum(axis=1).T).max()
+    half = bank.reshape(-1, 2, ORIENTATIONS)[: len(bank) ** 2 // 2 + 1] / np.sqrt(peak)
+    half[-1] /= 2  # the middle pixel is its own mirror image, so folding counts it twice
+    return Filters(half.astype(np.float32), len(bank) // 2, None if first is None else first.astype(np.float32))
+
+
+SARMA = make_filters(gabor_bank(wavelength=7, envelope=1.75, radius=3), first=gaussian(1.25, 3) - gaussian(2.5, 3))
+
+
+def energy_vectors(plane: Array, filters: Filters = SARMA) -> Floats:
     """(2, height, width): at each pixel a vector as long as the energy, at twice the angle of the contour's normal."""
     radius = filters.radius
-    filtered = cv2.filter2D(plane, -1, filters.centre_surround, borderType=cv2.BORDER_REPLICATE)
-    padded = cv2.copyMakeBorder(filtered, radius, radius, radius, radius + LANES, cv2.BORDER_REPLICATE)
+    if filters.first is not None:
+        plane = cv2.filter2D(plane, -1, filters.first, borderType=cv2.BORDER_REPLICATE)
+    padded = cv2.copyMakeBorder(plane, radius, radius, radius, radius + LANES, cv2.BORDER_REPLICATE)
     return _sum_oriented_energies(np.asarray(padded, np.float32), filters.gabors, TURNS, radius)
 
 

@@ -6,16 +6,23 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Floats, Ints
-from salnode.contours.energy import energy_vectors, frame_sigma, magnitude, make_filters
+from salnode.contours.energy import Filters, energy_vectors, frame_sigma, gabor_bank, gaussian, magnitude, make_filters
 from salnode.contours.thresholds import FAINTEST_STEP, local_sigma, oed_threshold
 from salnode.contours.tracing import Chains, Ridges, find_ridges, link
 from salnode.importance.network import Network
 from salnode.importance.scene import Scene
 from salnode.kernels import inlined, kernel, single, unsigned
 
-SHARP = make_filters(wavelength=5, envelope=0.6, radius=1, surround=1.0, surround_radius=2)
-COLOUR_GAIN = 0.7
-LENIENCE = 0.08
+
+def _sharp_filters() -> Filters:
+    """3x3 Gabor filters that part edges two pixels apart. Blind to flat grey, they need no difference of Gaussians."""
+    bank = gabor_bank(wavelength=5, envelope=0.7, radius=1)
+    return make_filters(bank - gaussian(0.7, 1)[..., None, None] * bank.sum(axis=(0, 1)))
+
+
+SHARP = _sharp_filters()
+COLOUR_GAIN, COARSE_GAIN = 0.7, 0.15
+LENIENCE = 0.2
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
 CUES = 20
 CHANNELS = (CUES, 1)
@@ -36,14 +43,15 @@ def find_candidates(lab: Floats, scene: Scene) -> Candidates:
     size = lab.shape[:0:-1]
     half = np.array([cv2.pyrDown(plane) for plane in lab])
     coarse = energy_vectors(half[0], SHARP)
-    colour = COLOUR_GAIN * (energy_vectors(half[1], SHARP) + energy_vectors(half[2], SHARP))
+    colour = energy_vectors(lab[1], SHARP)
+    colour += energy_vectors(lab[2], SHARP)
     vectors = energy_vectors(lab[0], SHARP)
-    for whole, part in zip(vectors, colour + 0.25 * coarse, strict=True):
-        whole += cv2.pyrUp(part, dstsize=size)
+    for whole, chroma, broad in zip(vectors, colour, coarse, strict=True):
+        whole += cv2.addWeighted(chroma, COLOUR_GAIN, cv2.pyrUp(broad, dstsize=size), COARSE_GAIN, 0)
     energy = magnitude(vectors)
     local, overall = local_sigma(energy), frame_sigma(energy)
     ridges = find_ridges(
-        vectors, energy, np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 4)
+        vectors, energy, np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 2)
     )
     chains = link(ridges, energy.shape)
     busy = cv2.blur(cv2.sqrt(energy), (5, 5))
@@ -100,7 +108,7 @@ def _describe(
         cue[1] = _squash(here, 2 * local[row, column])
         cue[2] = _squash(here, 2 * overall)
         cue[3] = _squash(max(coarse[0, y0, x0] * cosine + coarse[1, y0, x0] * sine, zero), here)
-        cue[4] = _squash(np.sqrt(max(colour[0, y0, x0] * cosine + colour[1, y0, x0] * sine, zero)), 6)
+        cue[4] = _squash(np.sqrt(max(colour[0, row, column] * cosine + colour[1, row, column] * sine, zero)), 6)
         y1, x1 = _beside(x, y, far * dx, far * dy, height, width)
         y2, x2 = _beside(x, y, -far * dx, -far * dy, height, width)
         cue[5] = _squash(min(busy[y1, x1], busy[y2, x2]), 4)

@@ -12,7 +12,7 @@ from salnode.kernels import kernel, single
 
 FULL_CONTRAST = 50.0
 FULL_CHROMA = 30.0
-SAME_COLOUR = 25.0
+SAME_COLOUR, VERY_SAME_COLOUR = 25.0, 12.0
 SKIN_HUE_DEG = 50.0
 HEAD_ASPECT = 1.5
 
@@ -102,25 +102,35 @@ def ellipse(scene: Scene) -> Array:
 
 def popout(scene: Scene) -> Array:
     """Contrast with the surroundings, times the region's share of all that has its colour. The odd one out wins."""
-    edge = scene.segments.geometry.frame_border
-    enclosed = scene.perimeters / (scene.perimeters + edge)
-    share = share_of_own_colour(np.ascontiguousarray(scene.means[:, :3].T), scene.segments.graph.areas.copy())
-    odd: Array = contrast(scene) * share * np.maximum(3 * enclosed - 2, 0)
+    areas = scene.segments.graph.areas.copy()
+    enclosed = scene.perimeters / (scene.perimeters + scene.segments.geometry.frame_border)
+    odd: Array = (
+        contrast(scene) * areas / sum_over_alike(scene.colours, areas, SAME_COLOUR) * np.maximum(3 * enclosed - 2, 0)
+    )
     return odd
 
 
+def backdrop(scene: Scene) -> Array | None:
+    """How much of what has just this colour is off any object. It unmasks the ground seen through a ring or between legs."""
+    if "context" not in scene.planes:
+        return None
+    areas = scene.segments.graph.areas.copy()
+    off_object = areas * (1 - scene.mean_of("context"))
+    return sum_over_alike(scene.colours, off_object, VERY_SAME_COLOUR) / sum_over_alike(
+        scene.colours, areas, VERY_SAME_COLOUR
+    )
+
+
 @kernel
-def share_of_own_colour(colours: Floats, areas: Floats) -> Floats:
-    """Each region's area over that of all regions, each counted by how close its (3, regions) colour is."""
-    alike = np.zeros(len(areas), np.float32)
+def sum_over_alike(colours: Floats, values: Array, tolerance: float) -> Floats:
+    """For each region, the sum of all regions' `values`, each counted by how close its (3, regions) colour is."""
+    alike = np.zeros(len(values), np.float32)
     lightness, red, yellow = colours[0], colours[1], colours[2]
-    for other in range(len(areas)):
-        for one in range(len(areas)):
+    for other in range(len(values)):
+        for one in range(len(values)):
             apart = (lightness[one] - lightness[other]) ** 2 + (red[one] - red[other]) ** 2
             apart += (yellow[one] - yellow[other]) ** 2
-            alike[one] += areas[other] * max(single(1) - apart * single(SAME_COLOUR**-2), single(0)) ** 2
-    for one in range(len(areas)):
-        alike[one] = areas[one] / alike[one]
+            alike[one] += values[other] * max(single(1) - apart * single(tolerance**-2), single(0)) ** 2
     return alike
 
 
@@ -136,7 +146,7 @@ def likeness(scene: Scene) -> Array | None:
 FACTORS: dict[str, Callable[[Scene], Array | None]] = {
     factor.__name__: factor
     for factor in (
-        *(popout, likeness),
+        *(popout, backdrop, likeness),
         *(foreground, contrast, hue, location, size, saturation, skin, ellipse),
         *(grey_contrast, shape, centre, border),
     )

@@ -11,7 +11,8 @@ from salnode.segmentation.regions import border_pixels
 
 ENCLOSED = 0.7
 """A region with this share of its outline against one much larger region lies on it."""
-DISTINCT = 15.0
+SHARP_EDGE = 15.0
+"""The mean step across a thing's outline, which a highlight or a shade does not reach."""
 
 
 def group_objects(scene: Scene, stands_out: Bools) -> Ints:
@@ -26,7 +27,8 @@ def group_objects(scene: Scene, stands_out: Bools) -> Ints:
     floors = segments.mean_of(seam)
     lengths, areas = borders[:, :1], segments.graph.areas.take(pairs)
     lying_on = (lengths > ENCLOSED * scene.perimeters.take(pairs)) & (3 * areas < areas[:, ::-1])
-    floors[pairs[lying_on & (scene.contrasts.take(pairs) > DISTINCT)]] = 0
+    sharp = scene.along(segments.graph.borders[:, 1]) > SHARP_EDGE
+    floors[pairs[lying_on & sharp.take(pairs)]] = 0
     number, _ = number_sets(join_weakly_parted(floors, pairs, borders, scene.ranking.seam))
     return np.where(stands_out, number, np.int32(-1))
 

@@ -25,7 +25,7 @@ def rank_regions(scene: Scene, weights: Weights) -> Ranked:
     columns = {}
     for name, weight in asdict(weights).items():
         if weight and name in scene.planes:
-            columns[name] = scene.segments.mean_of(scene.planes[name])
+            columns[name] = scene.mean_of(name)
         elif weight and name in FACTORS and (values := FACTORS[name](scene)) is not None:
             columns[name] = values
     used = np.array([getattr(weights, name) for name in columns], np.float32)
@@ -33,7 +33,7 @@ def rank_regions(scene: Scene, weights: Weights) -> Ranked:
     np.clip(factors, 0, 1, out=factors)
     importance = combine(factors, used, scene.ranking)
     if "ignored" in scene.planes:
-        importance *= scene.segments.mean_of(scene.planes["ignored"]) < 0.5
+        importance *= scene.mean_of("ignored") < 0.5
     return Ranked(list(columns), used, factors, importance)
 
 

@@ -18,11 +18,23 @@ class Scene:
     """What is known at each working pixel, by name: from a fitted model, from earlier frames, or from the settings."""
     sought: Floats | None = None
     """(colours, 3): the L*a*b* of the thing that is being looked for."""
+    _means_of: dict[str, Floats] = field(default_factory=dict)
 
     @cached_property
     def means(self) -> Floats:
         """(regions, features): L*, a*, b*, then texture if it is in use."""
         return np.ascontiguousarray(self.segments.graph.means()[:, : self.segments.own_features])
+
+    @cached_property
+    def colours(self) -> Floats:
+        """(3, regions)."""
+        return np.ascontiguousarray(self.means[:, :3].T)
+
+    def mean_of(self, plane: str) -> Floats:
+        """Each region's mean of one of the `planes`."""
+        if plane not in self._means_of:
+            self._means_of[plane] = self.segments.mean_of(self.planes[plane])
+        return self._means_of[plane]
 
     @cached_property
     def perimeters(self) -> Floats:

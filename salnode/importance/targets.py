@@ -16,6 +16,8 @@ SPARE_TARGETS = 6
 FAINTEST_CONTRAST = 5.0
 PULL = 0.7
 """A region pulls its object's point toward itself by its odds to this power."""
+USUAL_MARGIN = 6.0
+"""Log odds beyond these come from a preference or from motion, and count in full at any size."""
 SIZE_POWER = 0.25
 LARGE = 0.1
 """An object covering less of the frame than this ranks below an equally important one that is larger."""
@@ -77,7 +79,16 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
         colour = (lightness / area, red / area, yellow / area)
         centre = complex(x, y) / area
         targets.append(
-            Target(threshold + kept * margin, margin, complex(*point), centre, tuple(box), area, colour, regions)
+            Target(
+                threshold + margin - (1 - kept) * min(margin, USUAL_MARGIN),
+                margin,
+                complex(*point),
+                centre,
+                tuple(box),
+                area,
+                colour,
+                regions,
+            )
         )
     return sorted(targets, key=lambda target: -target.odds)[: ranking.fixations + SPARE_TARGETS]
 

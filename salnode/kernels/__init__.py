@@ -1,10 +1,13 @@
 """How salnode's inner loops are compiled."""
 
+import logging
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -28,3 +31,20 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a small step into the kernels that call it."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _Notice(event.Listener):  # type: ignore[misc]
+    given = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.given:
+            logging.getLogger(__name__).info("compiling for this processor, which takes about half a minute")
+        self.given = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def saying_when_compiling() -> AbstractContextManager[None]:
+    """While this is entered, the first kernel that is not in the cache logs a line."""
+    return cast(AbstractContextManager[None], event.install_listener("numba:compile", _Notice()))

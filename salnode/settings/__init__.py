@@ -15,6 +15,7 @@ from salnode.settings.sections import Contours, Crops, Events, Gaze, Models, Ran
 __all__ = ["PRESETS", "Calibration", "Camera", "Declaration", "Settings", "checked", "parse_assignment", "read_toml"]
 
 MAX_FILE_BYTES = 1 << 20
+KEPT = ("camera", "cameras", "models")
 
 
 class Settings(Section, frozen=True):
@@ -59,12 +60,12 @@ class Settings(Section, frozen=True):
     def changed(self, changes: Mapping[str, Any], folder: Path | None = Path()) -> "Settings":
         """A copy with `changes`, given as nested tables or dotted keys. A bad one raises `ValueError`, naming it.
 
-        A `preset` starts again from that preset, keeping only what describes the cameras. Files are
+        A `preset` starts again from that preset, keeping only the cameras and models. Files are
         looked for in `folder`; with `None`, naming a file is an error.
         """
         values = self.to_mapping()
         if "preset" in changes:
-            values = self.preset(changes["preset"]).to_mapping() | {key: values[key] for key in ("camera", "cameras")}
+            values = self.preset(changes["preset"]).to_mapping() | {key: values[key] for key in KEPT}
         for key, value in changes.items():
             for name in reversed(_split_key(key)):
                 value = {name: value}

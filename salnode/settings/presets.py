@@ -2,7 +2,7 @@
 
 from typing import Any
 
-_NOTHING_FITTED = {"context": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 0.0}
+_NOTHING_FITTED = {"context": 0.0, "backdrop": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 0.0}
 _PUBLISHED: dict[str, Any] = {
     "segmentation": {
         "sample_rate": 0.04,
@@ -37,7 +37,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "crops": {"padding": 1.6},
     },
     "monitor": {
-        "weights": {"change": 9.0, "context": 2.5, "popout": 0.0, "motion": 0.0, "likeness": 2.0},
+        "weights": {"change": 9.0, "context": 2.5, "backdrop": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 2.0},
         "ranking": {"bias": -5.0},
     },
 }

@@ -32,11 +32,12 @@ def _weight(text: str) -> Meta:
 class Weights(Section, frozen=True):
     """One weight a factor. A factor with no weight is not computed."""
 
-    context: Annotated[float, _weight("On an object, says the fitted model of context.")] = 8.0
+    context: Annotated[float, _weight("On an object, says the fitted model of context.")] = 6.5
     popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 4.0
+    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -4.5
     motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
-    likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 5.0
+    likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 10.0
     face: Annotated[float, _weight("On a head, says the fitted model of faces.")] = 0.0
     foreground: Annotated[float, _weight("Away from the frame's border, allowing for occlusion.")] = 0.0
     contrast: Annotated[float, _weight("Unlike its neighbours in colour and texture.")] = 0.0
@@ -58,7 +59,7 @@ Unit = Literal["objects", "regions", "heads"]
 
 class Ranking(Section, frozen=True):
     combine: Annotated[Combination, about("How weighted factors become importance.")] = "logistic"
-    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -4.0
+    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -2.0
     unit: Annotated[Unit, about("What a fixation covers.")] = "objects"
     threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.5
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8

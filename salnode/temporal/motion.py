@@ -16,6 +16,8 @@ FULL_SPEED = 4.0
 """Grid cells a second at which `motion` is half: a sixteenth of the frame's width."""
 FLOW_ERROR = 0.05
 """Cells of flow that may be no more than error."""
+DOUBT = 12.0
+"""Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
 CUT_SHARE = 0.45
 _GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
@@ -67,7 +69,7 @@ class Motion:
             if not cut:
                 steadied[3] = _moving(flow - own_flow, unexplained, mismatch, elapsed_s)
                 kept = fade(elapsed_s, half_life_s)
-                _blend(steadied, _fetch(self._carried, sources), cv2.blur(mismatch, (3, 3)), kept)
+                _blend(steadied, _fetch(self._carried, sources), cv2.blur(mismatch, (3, 3)) + DOUBT * steadied[3], kept)
         self._carried = cv2.merge(list(steadied))
         return step, steadied
 

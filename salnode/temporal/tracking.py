@@ -14,8 +14,8 @@ SURE, LIKELY = 2.0, 0.7
 """Log odds above the threshold at which a newcomer joins the path at once, and after `CONFIRM_S`."""
 OVERTAKE = 0.25
 """Log odds by which a track must beat the one above it to take its place."""
-DEAD_ZONE = 0.75
-"""Working pixels within which a resting track's point does not move."""
+REST_S = 0.4
+"""A track that has stayed within its `jitter` for this long is at rest: its point stands still and its speed is 0."""
 
 
 @dataclass(eq=False)
@@ -33,6 +33,10 @@ class Track:
     """Importance as log odds, smoothed."""
     colour: tuple[float, ...]
     area: float
+    anchor: complex
+    """Where its centre last came to be more than `jitter` from the anchor before."""
+    anchored_s: float = 0.0
+    """Its age then."""
     shown: bool = True
     velocity: complex = 0j
     pan: complex = 0j
@@ -45,15 +49,9 @@ class Track:
 
     @classmethod
     def of(cls, target: Target, id: int) -> "Track":
+        offset = target.point - target.centre
         return cls(
-            id,
-            target,
-            target.centre,
-            target.point,
-            target.point - target.centre,
-            target.odds,
-            target.colour,
-            target.area,
+            id, target, target.centre, target.point, offset, target.odds, target.colour, target.area, target.centre
         )
 
     @property
@@ -61,8 +59,13 @@ class Track:
         return 1 / (1 + math.exp(-self.odds))
 
     @property
+    def jitter(self) -> float:
+        """How far noise alone may move the centre of its regions."""
+        return 0.8 + 0.03 * math.sqrt(self.area)
+
+    @property
     def resting(self) -> bool:
-        return abs(self.velocity) < 3
+        return self.age_s - self.anchored_s >= min(REST_S, self.age_s)
 
 
 class Tracker:
@@ -123,13 +126,12 @@ class Tracker:
 
 
 def _predict(track: Track, camera: Floats, shape: tuple[int, ...], elapsed_s: float) -> None:
-    if elapsed_s:
-        height, width = shape
-        x, y = track.centre.real / width, track.centre.imag / height
-        (ux, uy, u), (vx, vy, v) = camera.tolist()
-        pan = complex((ux * x + uy * y + u) * width, (vx * x + vy * y + v) * height) / elapsed_s
-        track.velocity += pan - track.pan
-        track.pan = pan
+    height, width = shape
+    x, y = track.centre.real / width, track.centre.imag / height
+    (ux, uy, u), (vx, vy, v) = camera.tolist()
+    pan = complex((ux * x + uy * y + u) * width, (vx * x + vy * y + v) * height) / elapsed_s
+    track.velocity += pan - track.pan
+    track.pan = pan
     track.centre += track.velocity * elapsed_s
     track.age_s += elapsed_s
     track.unseen_s += elapsed_s
@@ -161,7 +163,7 @@ def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> 
     """Learn from a sighting. One `shared` with a hidden track says little of this one's own look or course."""
     elapsed_s, error = track.unseen_s, target.centre - track.centre
     resized = abs(math.log(target.area / track.area))
-    if not (shared and resized > 0.1) and elapsed_s:
+    if not (shared and resized > 0.1):
         # Growing or shrinking moves the centre without the object moving.
         trust = 1 / (1 + (abs(math.log(target.area / track.target.area)) / 0.25) ** 2)
         gain = max(1 - fade(elapsed_s, 0.1), elapsed_s / track.age_s)
@@ -179,19 +181,25 @@ def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> 
 def _aim(track: Track, labels: Ints, elapsed_s: float) -> None:
     """Move the track's point smoothly, as long as that keeps it on the object."""
     target = track.target
-    track.offset += (1 - fade(elapsed_s, 0.3)) * (target.point - target.centre - track.offset)
-    wanted = track.centre + track.offset
-    if track.resting and abs(wanted - track.point) < DEAD_ZONE + 0.03 * math.sqrt(track.area):
-        wanted = track.point
-    for share in (0, 0.15, 0.3, 0.5, 0.75):
-        point = wanted + share * (target.point - wanted)
+
+    def on_object(point: complex) -> bool:
         row, column = round(point.imag), round(point.real)
-        if 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] and labels[row, column] in target.regions:
-            break
-    else:
-        point = target.point
-    track.offset += point - wanted
-    track.point = point
+        return (
+            0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] and labels.item(row, column) in target.regions
+        )
+
+    wanted = track.centre + track.offset
+    way = target.point - wanted
+    # A ring has many equally good points. Drifting to another across the hole would only leave the ring.
+    if abs(way) > 0.75 and all(on_object(wanted + share * way) for share in (0.1, 0.25, 0.5)):
+        wanted += (1 - fade(elapsed_s, 0.3)) * way
+    elif not on_object(wanted):
+        wanted = next(filter(on_object, (wanted + share * way for share in (0.15, 0.3, 0.5, 0.75))), target.point)
+    track.offset = wanted - track.centre
+    if abs(track.centre - track.anchor) > track.jitter:
+        track.anchor, track.anchored_s = track.centre, track.age_s
+    if not (track.resting and abs(wanted - track.point) < 3 * track.jitter and on_object(track.point)):
+        track.point = wanted
 
 
 def _holds(target: Target, point: complex) -> bool:

@@ -38,9 +38,9 @@ def test_background_seen_through_a_ring_stays_background():
 
 def test_a_large_object_on_the_border_beats_scraps_there():
     scene = ground()
-    cv2.circle(scene, (40, 30), 42, 1, -1)
-    values = factor("foreground", scene)
-    assert values[30, 40] > values[0, 0]
+    scene[15:, 20:60], scene[:8, :8], scene[:8, -8:] = 1, 2, 3
+    assert factor("foreground", scene)[40, 40] > factor("foreground", scene)[0, 0]
+    assert factor("border", scene)[40, 40] < factor("border", scene)[0, 0]
 
 
 def test_contrast_size_and_place():
@@ -74,11 +74,11 @@ def test_shape_factors():
     assert factor("shape", scene)[50, 40] == 1 > 0.4 > factor("shape", scene)[15, 50]
 
 
-def test_share_of_own_colour():
+def test_sums_over_like_colours():
     rng = np.random.default_rng(0)
     colours, areas = rng.normal(0, 12, (3, 37)).astype(np.float32), rng.uniform(1, 99, 37).astype(np.float32)
     alike = np.maximum(1 - ((colours[:, None] - colours[..., None]) ** 2).sum(axis=0) / factors.SAME_COLOUR**2, 0) ** 2
-    np.testing.assert_allclose(factors.share_of_own_colour(colours, areas), areas / (alike @ areas), rtol=1e-4)
+    np.testing.assert_allclose(factors.sum_over_alike(colours, areas, factors.SAME_COLOUR), alike @ areas, rtol=1e-4)
 
 
 def test_the_three_ways_to_combine():

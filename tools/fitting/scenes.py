@@ -18,9 +18,11 @@ Scene = tuple[Bytes, Bytes]
 
 
 class Scenes:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, held_out: bool = False) -> None:
         photos = enumerate(masked_photos(folder, longest=176), start=1)
-        self.photos = [(image, mask.view(np.uint8)) for number, (image, mask) in photos if number % HELD_OUT]
+        self.photos = [
+            (image, mask.view(np.uint8)) for number, (image, mask) in photos if (number % HELD_OUT == 0) == held_out
+        ]
         self.cutouts = [cutout for photo in self.photos if (cutout := _cut_out(*photo))]
 
     def draw(self, rng: Generator) -> Scene:
@@ -160,7 +162,9 @@ def wall(rng: Generator, floor_share: float = 0.25) -> Bytes:
     surface = np.full((HEIGHT, WIDTH, 3), _colour(rng), np.float32)
     if rng.random() < floor_share:
         left, right = rng.integers(0, HEIGHT, 2)
-        cv2.fillPoly(surface, [np.array([[0, left], [WIDTH, right], [WIDTH, HEIGHT], [0, HEIGHT]])], _colour(rng).tolist())
+        cv2.fillPoly(
+            surface, [np.array([[0, left], [WIDTH, right], [WIDTH, HEIGHT], [0, HEIGHT]])], _colour(rng).tolist()
+        )
     if rng.random() < 0.6:
         surface *= 1 + _blotches(rng, CONTEXT_SIZE, int(rng.integers(2, 4)), 0.15)
     if rng.random() < 0.4:
