@@ -5,6 +5,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 from salnode.arrays import Array
@@ -20,6 +21,7 @@ from salnode.wire.inlets import Inlets
 from salnode.wire.joining import MAX_CAMERAS, Joiner
 from salnode.wire.outlet import Outlet
 from salnode.wire.results import unpack_event, unpack_result
+from salnode.wire.security import Security
 from salnode.wire.sockets import Sockets
 from salnode.wire.status import Status, unpack_status
 from salnode.wire.topics import PARTS, STATUS, parse_topic, prefixes, topic
@@ -41,6 +43,7 @@ class Subscriber:
 
     `cameras` names those to listen to (all, by default). `parts` chooses among path, regions, contours, preview
     and crops. A thread keeps receiving, so a slow reader skips frames and never falls behind.
+    Beyond loopback it needs `keys`, a folder from `salnode keys`, or else `insecure`.
     """
 
     def __init__(
@@ -48,6 +51,9 @@ class Subscriber:
         endpoints: str | Iterable[str] = RESULTS_ENDPOINT,
         cameras: str | Iterable[str] | None = None,
         parts: str | Iterable[str] = DEFAULT_PARTS,
+        *,
+        keys: str | Path | None = None,
+        insecure: bool = False,
     ) -> None:
         self.endpoints, parts = _several(endpoints), _several(parts)
         if not self.endpoints:
@@ -65,7 +71,7 @@ class Subscriber:
         self._changed = threading.Condition(threading.Lock())
         self._closed = False
         self._complaints = Complaints(log)
-        self._sockets = Sockets()
+        self._sockets = Sockets(Security(keys, insecure))
         try:
             self._inlets = Inlets(self._sockets, self.endpoints, self._complaints.report, queue=256)
             self._inlets.subscribe(wanted)
@@ -126,7 +132,7 @@ class Subscriber:
             heard = self._changed.wait_for(lambda: self._statuses.get(node), timeout)
         if heard is None:
             raise TimeoutError(f"no node spoke at {node} within {timeout:g} s")
-        return Control(reachable_control(heard[0].control, node), timeout)
+        return Control(reachable_control(heard[0].control, node), timeout, **self._sockets.security._asdict())
 
     def close(self) -> None:
         """Stop receiving, and end any thread's wait."""
@@ -193,6 +199,7 @@ class FramePublisher:
 
     It binds unless `endpoint` says `connect:`. `encoding` is `raw`, `jpeg` (at `quality`) or `png`.
     Up to `queue` frames wait for a node that is slow to take them; later ones are lost.
+    `keys` and `insecure` are as for a `Subscriber`.
     """
 
     def __init__(
@@ -204,6 +211,8 @@ class FramePublisher:
         quality: int = 90,
         calibration: Calibration | None = None,
         queue: int = 8,
+        keys: str | Path | None = None,
+        insecure: bool = False,
     ) -> None:
         if encoding not in ("raw", *COMPRESSED):
             raise ValueError(f"the encoding is raw, jpeg or png; got {encoding!r}")
@@ -212,7 +221,7 @@ class FramePublisher:
         topic("frame", camera)  # refuses a bad name now, not at the first frame
         self.camera, self.encoding, self.quality, self.calibration = camera, encoding, quality, calibration
         self._next_seq: dict[str, int] = {}
-        self._sockets = Sockets()
+        self._sockets = Sockets(Security(keys, insecure))
         try:
             self._outlet = Outlet(self._sockets, endpoint, queue=queue)
         except BaseException:

@@ -23,9 +23,11 @@ COMMANDS = {
     "analyze": "Analyse every frame of pictures, folders and videos.",
     "record": "Record frames, results and events.",
     "launch": "Start and supervise the commands of a launch file.",
+    "keys": "Make keys, and list who is allowed, for use beyond this machine.",
+    "health": "Check a running node, for a supervisor.",
 }
 # A signal is the normal end of the other commands, but leaves these unfinished.
-JOBS = ("analyze", "set")
+JOBS = ("analyze", "set", "keys", "health")
 INTERRUPTED = 130
 
 

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
+from salnode.cli.options import security_options
 from salnode.wire import FRAMES_ENDPOINT
+from salnode.wire.security import Security
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +38,7 @@ log = logging.getLogger(__name__)
 )
 @click.option("--quality", type=click.IntRange(1, 100), default=90, show_default=True, help="Of JPEG frames.")
 @click.option("--calibration", metavar="FILE", type=Path, help="A ROS calibration file, to send with each frame.")
+@security_options
 def command(
     source: str,
     name: str | None,
@@ -46,6 +49,7 @@ def command(
     encoding: str,
     quality: int,
     calibration: Path | None,
+    security: Security,
 ) -> None:
     """Publish SOURCE as a camera.
 
@@ -71,7 +75,9 @@ def command(
         complaints.report(f"{shown}: {printable(problem)}")
 
     camera = default_name(source) if name is None else name
-    with FramePublisher(output, camera, encoding=encoding, quality=quality, calibration=optics) as publisher:
+    with FramePublisher(
+        output, camera, encoding=encoding, quality=quality, calibration=optics, **security._asdict()
+    ) as publisher:
         try:
             opened = open_source(source, skip, fps, topics)
             log.info("ready: publishing %s at %s", shown, publisher.endpoint)

@@ -6,10 +6,12 @@ import sys
 
 import click
 
+from salnode.cli.options import security_options
 from salnode.settings import PRESETS
 from salnode.viewer import DEFAULT_PORT
 from salnode.wire import RESULTS_ENDPOINT
 from salnode.wire.endpoints import Endpoint
+from salnode.wire.security import Security
 
 
 # click would quote a stray argument, which may be a URL with its password.
@@ -19,7 +21,10 @@ from salnode.wire.endpoints import Endpoint
 @click.option("--port", type=click.IntRange(0, 65535), help=f"The viewer's; by default {DEFAULT_PORT} if it is free.")
 @click.option("--output", metavar="ENDPOINT", help=f"For results; by default {RESULTS_ENDPOINT} if it is free.")
 @click.option("--open/--no-open", "open_browser", default=None, help="Open a browser; by default, on a desktop.")
-def command(source: str, preset: str, port: int | None, output: str | None, open_browser: bool | None) -> None:
+@security_options
+def command(
+    source: str, preset: str, port: int | None, output: str | None, open_browser: bool | None, security: Security
+) -> None:
     """Run a camera, the node and the viewer, and show the result in a browser.
 
     The camera is a generated scene, or SOURCE: anything that `salnode camera` takes, such as 0 for a webcam.
@@ -33,6 +38,7 @@ def command(source: str, preset: str, port: int | None, output: str | None, open
     results = output or f"tcp://127.0.0.1:{_free_port(int(Endpoint.parse(RESULTS_ENDPOINT, bind=True).port))}"
     document = {
         "version": VERSION,
+        **{key: value for key, value in security._asdict().items() if value is not None},
         "camera": {"source": source, "output": frames, "loop": True},
         "node": {"input": frames, "output": results, "preset": preset},
         "viewer": {

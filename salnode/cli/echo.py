@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
+from salnode.cli.options import security_options
 from salnode.wire import RESULTS_ENDPOINT
+from salnode.wire.security import Security
 from salnode.wire.topics import PARTS
 
 if TYPE_CHECKING:
@@ -44,6 +46,7 @@ _PART_KEYS = {"path": ("path", "gaze", "scene_change"), "regions": ("regions", "
 @click.option("--status", is_flag=True, help="Print the nodes' statuses instead of results.")
 @click.option("-n", "--count", metavar="N", type=click.IntRange(1), help="Stop after this many lines.")
 @click.option("--timeout", metavar="SECONDS", type=click.FloatRange(0), help="Fail after this long without a line.")
+@security_options
 def command(
     inputs: tuple[str, ...],
     cameras: tuple[str, ...],
@@ -52,6 +55,7 @@ def command(
     status: bool,
     count: int | None,
     timeout: float | None,
+    security: Security,
 ) -> None:
     """Print each camera's newest results as JSON lines."""
     if events and status:
@@ -59,7 +63,7 @@ def command(
     from salnode.client import Subscriber
 
     encoder = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
-    with Subscriber(inputs, cameras, () if events or status else parts) as subscriber:
+    with Subscriber(inputs, cameras, () if events or status else parts, **security._asdict()) as subscriber:
         receive = subscriber.receive_status if status else subscriber.receive_event if events else subscriber.receive
         for item in islice(_received(receive, subscriber, timeout), count):
             click.echo(encoder.encode(item if events or status else _line(item, parts)))

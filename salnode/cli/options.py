@@ -8,6 +8,19 @@ from typing import Any
 import click
 
 from salnode.settings import PRESETS, Settings, parse_assignment
+from salnode.wire.security import Security
+
+
+def security_options(command: Callable[..., Any]) -> Callable[..., Any]:
+    """Add `--keys` and `--insecure`; the command receives their outcome as `security`."""
+
+    @click.option("--keys", metavar="DIR", help="Encrypt, and admit only the peers in this folder from `salnode keys`.")
+    @click.option("--insecure", is_flag=True, help="Allow sockets without keys beyond loopback, open to anyone.")
+    @functools.wraps(command)
+    def with_security(*args: Any, keys: str | None, insecure: bool, **rest: Any) -> Any:
+        return command(*args, security=Security(keys, insecure), **rest)
+
+    return with_security
 
 
 def settings_options(command: Callable[..., Any]) -> Callable[..., Any]:

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import click
 
+from salnode.cli.options import security_options
 from salnode.wire import FRAMES_ENDPOINT, RESULTS_ENDPOINT
+from salnode.wire.security import Security
 from salnode.wire.topics import PARTS, STATUS, prefixes
 
 
@@ -50,6 +52,7 @@ from salnode.wire.topics import PARTS, STATUS, prefixes
     show_default=True,
     help="The most disk that --events may take; the oldest go first.",
 )
+@security_options
 def command(
     file: str | None,
     frames: tuple[str, ...],
@@ -61,6 +64,7 @@ def command(
     overwrite: bool,
     events: Path | None,
     budget_mb: int,
+    security: Security,
 ) -> None:
     """Record frames and results to the MCAP file FILE, or events to a folder, or both, until stopped.
 
@@ -72,10 +76,11 @@ def command(
     from salnode.recording.recorder import Recorder, Sink
     from salnode.recording.writer import RecordingWriter
     from salnode.wire.endpoints import Endpoint
+    from salnode.wire.keys import check_ahead
 
     frames = frames if file and not no_frames else ()
     for endpoint in (*frames, *results):
-        Endpoint.parse(endpoint, bind=False)  # a typing mistake must not leave an empty file behind
+        check_ahead(security, Endpoint.parse(endpoint, bind=False))  # a mistake must not leave an empty file behind
     kinds = [*(["frame"] if frames else []), *(PARTS[part] for part in parts), "events"]
     sinks: dict[Sink, list[bytes]] = {}
     if events:
@@ -83,7 +88,7 @@ def command(
     if file:
         sinks[RecordingWriter(_chosen_path(file), overwrite, jpeg)] = [*prefixes(kinds, cameras), STATUS]
     with Recorder(sinks) as recorder:
-        recorder.listen([*frames, *results])
+        recorder.listen([*frames, *results], security)
 
 
 def _chosen_path(file: str) -> Path:

@@ -6,9 +6,10 @@ from typing import Any
 import click
 import msgspec
 
-from salnode.cli.options import parse_assignments
+from salnode.cli.options import parse_assignments, security_options
 from salnode.settings import PRESETS, Calibration, Settings
 from salnode.wire import RESULTS_ENDPOINT
+from salnode.wire.security import Security
 
 
 @click.command(context_settings={"show_default": True})
@@ -25,6 +26,7 @@ from salnode.wire import RESULTS_ENDPOINT
 @click.option("--camera", metavar="NAME", help="The camera to steer, if the node has several.")
 @click.option("--all", "show_all", is_flag=True, help="Print every setting, not only what differs from the preset.")
 @click.option("--timeout", metavar="SECONDS", type=click.FloatRange(0.01, 3600), default=5.0, help="How long to wait.")
+@security_options
 def command(
     assignments: tuple[str, ...],
     node: str,
@@ -36,6 +38,7 @@ def command(
     camera: str | None,
     show_all: bool,
     timeout: float,
+    security: Security,
     **tracks: int | None,
 ) -> None:
     """Change a running node's settings, or steer it. Prints the settings then in force, as TOML.
@@ -60,7 +63,8 @@ def command(
     if len(steering) > 1:
         raise click.UsageError("choose one of --look-for, --hold and --dismiss")
 
-    remote = Control(control, timeout) if control else Control.find(node, timeout)
+    reach = Control if control else Control.find
+    remote = reach(control or node, timeout, **security._asdict())
     if release:
         remote.release(camera)
     for op, track in steering.items():

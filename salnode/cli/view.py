@@ -6,8 +6,10 @@ import webbrowser
 
 import click
 
+from salnode.cli.options import security_options
 from salnode.viewer import DEFAULT_PORT
 from salnode.wire import RESULTS_ENDPOINT
+from salnode.wire.security import Security
 
 log = logging.getLogger(__name__)
 
@@ -29,8 +31,15 @@ log = logging.getLogger(__name__)
 @click.option("--token", envvar="SALNODE_TOKEN", show_envvar=True, help="The token; otherwise one is made if needed.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="Another DNS name for this machine.")
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
+@security_options
 def command(
-    inputs: tuple[str, ...], port: int, host: str, token: str | None, names: tuple[str, ...], open_browser: bool
+    inputs: tuple[str, ...],
+    port: int,
+    host: str,
+    token: str | None,
+    names: tuple[str, ...],
+    open_browser: bool,
+    security: Security,
 ) -> None:
     """Watch and tune nodes in a browser."""
     from salnode.viewer.access import Access
@@ -42,4 +51,4 @@ def command(
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    serve(inputs, Access(host, token, names), port, announce)
+    serve(inputs, security, Access(host, token, names), port, announce)

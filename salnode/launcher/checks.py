@@ -6,6 +6,7 @@ the file may do too.
 
 import os
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
 
 from salnode.cli.options import chosen_settings
@@ -19,7 +20,9 @@ Values = Mapping[str, Any]
 
 def _node(values: Values) -> list[str]:
     chosen_settings(values["preset"], values["config"], values["set"])
-    return []
+    if values["metrics_port"] is not None:
+        import_module("salnode.node.metrics")  # says so if its extra is missing
+    return [f"listen on tcp://{values['metrics_host']}:{values['metrics_port']}"] if values["metrics_port"] else []
 
 
 def _viewer(values: Values) -> list[str]:

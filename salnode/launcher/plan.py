@@ -13,15 +13,21 @@ from salnode.launcher.supervisor import Program
 from salnode.settings import checked
 from salnode.settings.declare import Section
 from salnode.wire.endpoints import Endpoint
+from salnode.wire.inputs import Input
+from salnode.wire.keys import check_ahead
+from salnode.wire.security import Security
 
 VERSION = 1
 TABLES = {"node": "run", "viewer": "view", "recorder": "record", "camera": "camera"}
 """Each kind of table, and its command."""
 BINDING_KEYS = ("output", "control")
 """The endpoints that bind unless they say `connect:`."""
+SHARED_KEYS = {"keys": str, "insecure": bool}
+"""What the top of a file may say for all of its tables."""
 
 _Tables = dict[str, Any] | list[dict[str, Any]]
-_File = msgspec.defstruct("File", [("version", int), *((kind, _Tables, None) for kind in TABLES)], bases=(Section,))
+_OPTIONAL = [(key, kind, None) for key, kind in (SHARED_KEYS | dict.fromkeys(TABLES, _Tables)).items()]
+_File = msgspec.defstruct("File", [("version", int), *_OPTIONAL], bases=(Section,))
 
 
 def plan(document: Mapping[str, Any]) -> list[Program]:
@@ -33,10 +39,11 @@ def plan(document: Mapping[str, Any]) -> list[Program]:
     checked(document, _File)
     programs = []
     owners: dict[str, str] = {}
+    shared = {key: document[key] for key in SHARED_KEYS if key in document}
     for kind, label, table in _labelled_tables(document):
         command = import_module(f"salnode.cli.{TABLES[kind]}").command
         try:
-            arguments = arguments_for(command, table)
+            arguments = arguments_for(command, shared | table)
             values = parsed(command, arguments)
             for claim in (*_ports(command, values), *CHECKS[kind](values)):
                 if owners.setdefault(claim, label) != label:
@@ -61,13 +68,24 @@ def _labelled_tables(document: Mapping[str, Any]) -> Iterator[tuple[str, str, di
 
 
 def _ports(command: click.Command, values: Mapping[str, Any]) -> Iterator[str]:
-    """A claim on each endpoint that a program binds. A malformed endpoint raises `ValueError`."""
+    """A claim on each endpoint that a program binds. One that it would refuse raises `ValueError`."""
+    security = Security(values["keys"], values["insecure"])
     for key, parameter in keyed_parameters(command).items():
         given = values[key] if parameter.metavar == "ENDPOINT" and values[key] else ()
         for text in [given] if isinstance(given, str) else given:
             try:
-                endpoint = Endpoint.parse(text, bind=key in BINDING_KEYS)
+                endpoint = _checked_endpoint(key, text, values, security)
             except ValueError as error:
                 raise ValueError(f"{key}: {error}") from None
             if endpoint.bind and endpoint.port not in ("*", "0"):
                 yield f"listen on {endpoint.address}"
+
+
+def _checked_endpoint(key: str, text: str, values: Mapping[str, Any], security: Security) -> Endpoint:
+    if key == "input" and "input_format" in values:
+        source = Input.parse(text, values["input_format"])
+        endpoint, keyless = source.endpoint, source.format.keyless
+    else:
+        endpoint, keyless = Endpoint.parse(text, bind=key in BINDING_KEYS), False
+    check_ahead(security, endpoint, keyless)
+    return endpoint

@@ -1,4 +1,4 @@
-"""The node: `service` receives frames into the `mailbox`, and workers take turns from it to the `analyst`.
+"""The node: `service` runs the `intake`, which fills the `mailbox`, and workers take turns from it to the `analyst`.
 
-`tally` counts for the status, `control` answers requests, and `preview` makes the picture for viewers.
+`tally` counts for the status and the `metrics`, `control` answers requests, and `preview` makes viewers' pictures.
 """

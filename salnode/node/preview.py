@@ -16,7 +16,12 @@ QUALITY = 80
 def make_preview(frame: Frame, decoded: Array) -> bytes:
     """The frame as a JPEG of at most `MAX_SIDE` pixels a side. `decoded` is its picture, perhaps reduced."""
     factor = math.ceil(max(frame.width, frame.height) / MAX_SIDE)
-    if frame.header.encoding == "jpeg" and factor == 1 and len(frame.pixels) <= MAX_FORWARDED_BYTES:
+    if (
+        frame.header.encoding == "jpeg"
+        and not frame.swapped
+        and factor == 1
+        and len(frame.pixels) <= MAX_FORWARDED_BYTES
+    ):
         jpeg = bytes(frame.pixels)
         if b"Exif\0\0" not in jpeg:  # a browser would turn the picture away from its results
             return jpeg

@@ -7,25 +7,31 @@ import secrets
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import cv2
 import zmq
 
 from salnode.node.analyst import Analyst, CameraState
 from salnode.node.control import Controller
+from salnode.node.intake import Intake
 from salnode.node.mailbox import Mailbox
 from salnode.pipeline import Pipeline, warm_up
 from salnode.settings import Settings
 from salnode.wire.complaints import Complaints
 from salnode.wire.control import MAX_REQUEST_BYTES
 from salnode.wire.endpoints import Endpoint
-from salnode.wire.frames import unpack_frame
-from salnode.wire.inlets import Inlets
+from salnode.wire.inputs import Input
 from salnode.wire.outlet import Outlet
+from salnode.wire.security import Security
 from salnode.wire.sockets import Sockets, bound_address, receive_parts, send_parts
 from salnode.wire.status import Status, pack_status
-from salnode.wire.topics import STATUS, prefixes
+from salnode.wire.topics import STATUS
+
+if TYPE_CHECKING:
+    from salnode.node.metrics import Metrics
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +46,27 @@ _WORKERS_STOP_S = 0.7
 class NodeOptions:
     """How a node is wired. No `cameras` means all of them, and no `workers` one for each core."""
 
-    inputs: Sequence[str]
+    inputs: Sequence[Input]
     output: str
     control: str
     cameras: Sequence[str]
     workers: int | None
     lost_after_s: float
+    security: Security
+    metrics_host: str
+    metrics_port: int | None
 
 
 def run_node(options: NodeOptions, settings: Settings) -> None:
     """Serve until interrupted. The sockets open first, so that a port in use is known before any compiling."""
     cv2.setNumThreads(1)  # the workers are the parallelism
-    with Sockets() as sockets:
+    with Sockets(options.security) as sockets, ExitStack() as stack:
         node = _Node(sockets, options, settings)
+        if options.metrics_port is not None:
+            from salnode.node.metrics import Metrics
+
+            node.metrics = stack.enter_context(closing(Metrics(options.metrics_host, options.metrics_port)))
+            log.info("metrics at %s", node.metrics.url)
         Pipeline(settings)  # a bad model file is an error now, not at every frame
         warm_up()
         gc.freeze()  # a full collection would otherwise walk all of numba in the middle of some frame
@@ -61,13 +75,12 @@ def run_node(options: NodeOptions, settings: Settings) -> None:
 
 class _Node:
     def __init__(self, sockets: Sockets, options: NodeOptions, settings: Settings) -> None:
+        self.metrics: Metrics | None = None
         self._options = options
         self._complaints = Complaints(log)
         self._mailbox = Mailbox(CameraState, options.lost_after_s)
-        # With no choice of cameras every topic is taken, so that a sender with a wrong one hears of it in the log.
-        self._topics = prefixes(["frame"], options.cameras) if options.cameras else [b""]
         self._outlet = Outlet(sockets, options.output, queue=OUTPUT_QUEUE)
-        self._inlets = Inlets(sockets, options.inputs, self._reject)
+        self._intake = Intake(sockets, options.inputs, options.cameras, self._mailbox, self._complaints)
         control = Endpoint.parse(options.control, bind=True)
         # Twice the limit, so that a request somewhat above it is told why it was refused.
         self._control = sockets.open(zmq.REP, control, queue=8, max_part=2 * MAX_REQUEST_BYTES)
@@ -76,18 +89,19 @@ class _Node:
         self._controller = Controller(self._analyst, self._mailbox, self._complaints)
         self._name = secrets.token_hex(4)
         self._stopping = False
+        self._busy_since_s: list[float | None] = [None] * (options.workers or _cores())
 
     def serve(self) -> None:
-        count = self._options.workers or _cores()
-        workers = [threading.Thread(target=self._work, name=f"worker {n}", daemon=True) for n in range(count)]
+        numbers = range(len(self._busy_since_s))
+        workers = [threading.Thread(target=self._work, args=[n], name=f"worker {n}", daemon=True) for n in numbers]
         control = threading.Thread(target=self._answer_requests, name="control", daemon=True)
         try:
             for thread in [*workers, control]:
                 thread.start()
-            self._inlets.subscribe(self._topics)
+            self._intake.start()
             log.info(
                 "ready: frames from %s, results at %s, control at %s (preset %s)",
-                " and ".join(self._options.inputs),
+                " and ".join(self._intake.addresses),
                 self._outlet.address,
                 self._control_address,
                 self._analyst.settings.preset_name,
@@ -112,18 +126,7 @@ class _Node:
                 self._mailbox.sweep(now_s)
                 self._publish_status(now_s, now_s - reported_s, now_s - started_s)
                 reported_s = now_s
-            self._accept_frames(reported_s + STATUS_EVERY_S - now_s)
-
-    def _accept_frames(self, timeout_s: float) -> None:
-        for _, message in self._inlets.receive(timeout_s):
-            try:
-                self._mailbox.put(unpack_frame(message), time.monotonic())
-            except ValueError as error:
-                self._reject(str(error))
-
-    def _reject(self, cause: str) -> None:
-        self._mailbox.reject()
-        self._complaints.report(f"rejected a message: {cause}")
+            self._intake.accept(reported_s + STATUS_EVERY_S - now_s)
 
     def _publish_status(self, now_s: float, elapsed_s: float, uptime_s: float) -> None:
         totals, timings, cameras = self._mailbox.report(now_s, elapsed_s)
@@ -138,13 +141,18 @@ class _Node:
             uptime_s=uptime_s,
             preset=self._analyst.settings.preset_name,
             settings_serial=self._controller.settings_serial,
+            busy_s=max([0.0, *(now_s - since_s for since_s in self._busy_since_s if since_s is not None)]),
         )
+        if self.metrics:
+            self.metrics.status = status
         if STATUS.startswith(self._outlet.subscriptions()):
             self._outlet.send([STATUS, pack_status(status)])
 
-    def _work(self) -> None:
+    def _work(self, number: int) -> None:
         while taken := self._mailbox.take():
+            self._busy_since_s[number] = time.monotonic()
             self._mailbox.finish(taken[0], self._analyst.serve(*taken))
+            self._busy_since_s[number] = None
             del taken  # or an idle worker would keep its last frame
 
     def _answer_requests(self) -> None:

@@ -14,6 +14,7 @@ from salnode.wire.complaints import Complaints
 from salnode.wire.frames import unpack_frame
 from salnode.wire.inlets import Inlets
 from salnode.wire.joining import MAX_CAMERAS
+from salnode.wire.security import Security
 from salnode.wire.sockets import Sockets
 from salnode.wire.topics import STATUS, parse_topic
 
@@ -54,11 +55,11 @@ class Recorder:
         self._writer = threading.Thread(target=self._write_all, name="salnode recorder", daemon=True)
         self._writer.start()
 
-    def listen(self, endpoints: Iterable[str]) -> NoReturn:
+    def listen(self, endpoints: Iterable[str], security: Security) -> NoReturn:
         """Record until interrupted, or until a sink fails."""
         wanted = {prefix for prefixes in self._sinks.values() for prefix in prefixes}
         frames_due = time.monotonic() + SILENCE_WARNING_S if any(p.startswith(b"frame/") for p in wanted) else None
-        with Sockets() as sockets:
+        with Sockets(security) as sockets:
             inlets = Inlets(sockets, endpoints, self._complaints.report, queue=64)
             inlets.subscribe(wanted)
             log.info("ready: recording to %s", " and ".join(str(sink.path) for sink in self._sinks))

@@ -9,7 +9,8 @@ import numpy as np
 from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from salnode.arrays import Array, Bytes
-from salnode.image import MAX_PIXELS, as_bgr
+from salnode.image import as_bgr
+from salnode.limits import MAX_PIXELS
 from salnode.sources.base import DEFAULT_FPS, Shot, Skip, Source
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import cv2
 
-from salnode.image import MAX_PIXELS
+from salnode.limits import MAX_PIXELS
 from salnode.sources.base import DEFAULT_FPS, Shot, Skip, Source
 
 _TRIES = 300  # OpenCV reports a damaged packet as it does the end, so reading goes on until this many fail in a row

@@ -3,11 +3,13 @@
 import threading
 import time
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from salnode.client import Subscriber
 from salnode.viewer.packing import pack_frame
 from salnode.wire.endpoints import Endpoint
+from salnode.wire.security import Security
 from salnode.wire.status import CameraStatus
 
 PARTS = ("path", "regions", "contours", "preview")
@@ -24,11 +26,12 @@ Cameras = frozenset[str] | None
 class Feed:
     """`on_frame(address, camera, message)` is called from the feed's own thread."""
 
-    def __init__(self, address: str, on_frame: Callable[[str, str, bytes], object]) -> None:
+    def __init__(self, address: str, security: Security, on_frame: Callable[[str, str, bytes], object]) -> None:
         if Endpoint.parse(address, bind=False).bind:
             raise ValueError(f"{address}: the viewer connects to nodes, so it needs a node's own host and port")
         self.address = address
-        self.news = Subscriber(address, parts=())
+        self._subscribe = partial(Subscriber, address, **security._asdict())
+        self.news = self._subscribe(parts=())
         self._on_frame = on_frame
         self._wanted: Cameras = frozenset()
         self._changed = threading.Event()
@@ -87,7 +90,7 @@ class Feed:
                 return
             if (wanted := self._wanted) == frozenset():
                 continue
-            with Subscriber(self.address, wanted, PARTS) as results:
+            with self._subscribe(cameras=wanted, parts=PARTS) as results:
                 while not self._changed.is_set():
                     if result := results.receive(_POLL_S):
                         self._shown.add(result.camera)

@@ -13,6 +13,7 @@ from salnode.result import Event
 from salnode.settings import PRESETS, Settings
 from salnode.viewer.browser import MOST_EVENTS, Browser, Drawn, Watch
 from salnode.viewer.feed import Feed
+from salnode.wire.security import Security
 
 TICKS_A_SECOND = 5
 _MAX_MESSAGE_BYTES = 16 << 10
@@ -29,10 +30,12 @@ class Hub:
         self._events: deque[Event] = deque(maxlen=MOST_EVENTS)
         self._status: dict[str, Any] = {"nodes": [], "cameras": []}
 
-    def listen(self, addresses: Iterable[str]) -> None:
+    def listen(self, addresses: Iterable[str], security: Security) -> None:
         loop = asyncio.get_running_loop()
         for address in dict.fromkeys(addresses):
-            self.feeds[address] = Feed(address, lambda *frame: loop.call_soon_threadsafe(self._offer_frame, *frame))
+            self.feeds[address] = Feed(
+                address, security, lambda *frame: loop.call_soon_threadsafe(self._offer_frame, *frame)
+            )
 
     async def keep_reporting(self) -> None:
         """Pass on events as they come and the status once a second, until cancelled."""

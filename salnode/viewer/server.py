@@ -13,22 +13,25 @@ from aiohttp import web
 from salnode.viewer.access import Access, add_headers
 from salnode.viewer.hub import Hub
 from salnode.viewer.orders import answer_order
+from salnode.wire.security import Security
 
 PAGE = Path(__file__).with_name("page")
 _SHUTDOWN_S = 0.1
 
 
-def serve(nodes: Sequence[str], access: Access, port: int, on_ready: Callable[[str], object]) -> None:
+def serve(
+    nodes: Sequence[str], security: Security, access: Access, port: int, on_ready: Callable[[str], object]
+) -> None:
     """Show these nodes until interrupted. `on_ready` is given the page's address. Port 0 takes a free one."""
     with _listen(access.host, port) as listener:
-        asyncio.run(_serve(nodes, access, listener, on_ready))
+        asyncio.run(_serve(nodes, security, access, listener, on_ready))
 
 
 async def _serve(
-    nodes: Sequence[str], access: Access, listener: socket.socket, on_ready: Callable[[str], object]
+    nodes: Sequence[str], security: Security, access: Access, listener: socket.socket, on_ready: Callable[[str], object]
 ) -> None:
     with contextlib.closing(Hub()) as hub:
-        hub.listen(nodes)
+        hub.listen(nodes, security)
         app = web.Application(middlewares=[access.guard])
         app.on_response_prepare.append(add_headers)
         app.router.add_get("/", _index)

@@ -46,4 +46,5 @@ def unpack_contours(packed: Sequence[Raw]) -> list[Floats]:
             ends = accumulate((len(data) // size for data in lists), initial=0)
             return [xy[start:end] for start, end in pairwise(ends)]
     # Another msgpack writer is free to choose other widths for the same values.
-    return [np.array(decode(data, list[tuple[float, float]]), np.float32).reshape(-1, 2) for data in lists]
+    with np.errstate(over="ignore"):
+        return [np.array(decode(data, list[tuple[float, float]]), np.float32).reshape(-1, 2) for data in lists]

@@ -1,7 +1,8 @@
 """The control socket's requests, and a client for it."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any, Literal
 
 import zmq
@@ -12,8 +13,10 @@ from salnode.wire import RESULTS_ENDPOINT
 from salnode.wire.bodies import Buffer, check_plain, convert, pack, unpack_map
 from salnode.wire.endpoints import Endpoint
 from salnode.wire.inlets import Inlets
+from salnode.wire.links import Link
+from salnode.wire.security import Security
 from salnode.wire.sockets import Sockets
-from salnode.wire.status import unpack_status
+from salnode.wire.status import Status, unpack_status
 from salnode.wire.topics import STATUS
 
 MAX_REQUEST_BYTES = 1 << 20
@@ -51,29 +54,44 @@ def reachable_control(control: str, node: str) -> str:
         raise ValueError(f"the node at {node} takes settings only on its own machine, at {control}")
     if theirs.everywhere:
         theirs = theirs._replace(host=heard_at.host or "127.0.0.1")
-    return theirs.address
+    return theirs.address.replace("tcp://", f"tcp://{heard_at.peer}@") if heard_at.peer else theirs.address
+
+
+def statuses(node: str, deadline_s: float, security: Security) -> Iterator[Status]:
+    """Each status of the node that publishes at `node`, until a monotonic time."""
+    with Sockets(security) as sockets:
+        inlets = Inlets(sockets, [node], lambda _: None)
+        inlets.subscribe([STATUS])
+        while (left_s := deadline_s - time.monotonic()) > 0:
+            for _, parts in inlets.receive(left_s):
+                yield unpack_status(parts[-1])
 
 
 class Control:
     """Reads and changes a running node's settings, and steers it. Any thread may use it; it holds nothing open.
 
     A refusal raises `ValueError` with the node's reason, and changes nothing. Silence raises `TimeoutError`.
-    `camera` may be left out while the node has only one.
+    `camera` may be left out while the node has only one. `keys` and `insecure` are as for a `Subscriber`.
     """
 
-    def __init__(self, endpoint: str, timeout_s: float = 5.0) -> None:
+    def __init__(
+        self, endpoint: str, timeout_s: float = 5.0, *, keys: str | Path | None = None, insecure: bool = False
+    ) -> None:
         self.endpoint, self.timeout_s = endpoint, timeout_s
+        self._security = Security(keys, insecure)
 
     @classmethod
-    def find(cls, node: str = RESULTS_ENDPOINT, timeout_s: float = 5.0) -> "Control":
+    def find(
+        cls,
+        node: str = RESULTS_ENDPOINT,
+        timeout_s: float = 5.0,
+        *,
+        keys: str | Path | None = None,
+        insecure: bool = False,
+    ) -> "Control":
         """The control socket of the node that publishes at `node`, as its next status gives it."""
-        deadline = time.monotonic() + timeout_s
-        with Sockets() as sockets:
-            inlets = Inlets(sockets, [node], lambda _: None)
-            inlets.subscribe([STATUS])
-            while (left_s := deadline - time.monotonic()) > 0:
-                for _, parts in inlets.receive(left_s):
-                    return cls(reachable_control(unpack_status(parts[-1]).control, node), timeout_s)
+        for status in statuses(node, time.monotonic() + timeout_s, Security(keys, insecure)):
+            return cls(reachable_control(status.control, node), timeout_s, keys=keys, insecure=insecure)
         raise TimeoutError(f"no node spoke at {node} within {timeout_s:g} s")
 
     def get(self) -> Settings:
@@ -106,14 +124,16 @@ class Control:
 
     def request(self, op: str, **fields: Any) -> dict[str, Any]:
         """Send one request, and give the reply's keys."""
-        with Sockets() as sockets:
+        with Sockets(self._security) as sockets:
             endpoint = Endpoint.parse(self.endpoint, bind=False)
-            socket = sockets.open(zmq.REQ, endpoint, queue=1, max_part=MAX_REPLY_BYTES)
+            link = Link(sockets, zmq.REQ, endpoint, queue=1, max_part=MAX_REPLY_BYTES)
+            socket = link.socket
             socket.sndtimeo = socket.rcvtimeo = round(self.timeout_s * 1000)
             try:
                 socket.send(pack({"op": op, **fields}))
                 reply = unpack_map(socket.recv(), MAX_REPLY_BYTES, "the reply")
             except zmq.Again:
+                link.check()  # logs a refused handshake
                 raise TimeoutError(f"no node answered at {self.endpoint} within {self.timeout_s:g} s") from None
         if not reply.get("ok"):
             raise ValueError(reply.get("error", "the node refused"))

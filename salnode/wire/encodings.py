@@ -3,9 +3,9 @@
 import struct
 from typing import NamedTuple
 
+from salnode.limits import MAX_PIXELS
 from salnode.wire.bodies import Buffer
 
-MAX_PIXELS = 40_000_000
 COMPRESSED = ("jpeg", "png")
 DEPTH = ("16UC1", "32FC1")
 
@@ -49,6 +49,9 @@ RAW = {
     "nv21": Layout(1, 1, "COLOR_YUV2BGR_NV21", (2, 2), chroma_plane=True),
 }
 
+_STARTS = {"jpeg": b"\xff\xd8\xff", "png": b"\x89PNG\r\n\x1a\n"}
+_ENDS = {"jpeg": b"\xff\xd9", "png": b"IEND\xaeB`\x82"}
+_MAX_PADDING = 4096
 _JPEG_FRAME_MARKERS = set(range(0xC0, 0xD0)) - {0xC4, 0xC8, 0xCC}
 _MAX_JPEG_SEGMENTS = 1000
 
@@ -80,6 +83,17 @@ def raw_step(encoding: str, width: int | None, height: int | None, step: int | N
     if length != (needed := step * layout.rows(height)):
         raise ValueError(f"{width}x{height} {encoding} with a step of {step} needs {needed} bytes; got {length}")
     return step
+
+
+def compressed_encoding(data: Buffer) -> str | None:
+    """`jpeg` or `png`, if `data` starts as such a file does."""
+    return next((encoding for encoding, start in _STARTS.items() if data[: len(start)] == start), None)
+
+
+def is_whole(data: Buffer) -> bool:
+    """Whether `data` both starts and ends as a JPEG or PNG file does. Webcams pad theirs with zeros."""
+    encoding = compressed_encoding(data)
+    return encoding is not None and bytes(data[-_MAX_PADDING:]).rstrip(b"\0").endswith(_ENDS[encoding])
 
 
 def compressed_size(encoding: str, data: Buffer) -> tuple[int, int]:

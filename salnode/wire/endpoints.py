@@ -4,30 +4,37 @@ import ipaddress
 import re
 from typing import NamedTuple
 
-_FORM = re.compile(r"(?:(?P<side>bind|connect):)?(?:tcp://(?P<host>[^/\s]+):(?P<port>\d{1,5}|\*)|ipc://(?P<path>.+))")
+KEY_NAME = r"\w[\w.-]*"
+_FORM = re.compile(
+    r"(?:(?P<side>bind|connect):)?"
+    rf"(?:tcp://(?:(?P<peer>{KEY_NAME})@)?(?P<host>[^/\s@]+):(?P<port>\d{{1,5}}|\*)|ipc://(?P<path>.+))"
+)
 _EVERYWHERE = ("*", "0.0.0.0", "[::]")
 
 
 class Endpoint(NamedTuple):
-    """A TCP `host` and `port`, or an IPC `path`."""
+    """A TCP `host` and `port`, or an IPC `path`. `peer` names the key of whoever listens there."""
 
     bind: bool
     host: str = ""
     port: str = ""
     path: str = ""
+    peer: str = ""
 
     @classmethod
     def parse(cls, text: str, *, bind: bool) -> "Endpoint":
-        """Read `[bind:|connect:]tcp://HOST:PORT` or `...ipc://PATH`. `bind` is what this end does unless told."""
+        """Read `[bind:|connect:]tcp://[PEER@]HOST:PORT` or `...ipc://PATH`. Unless told, this end does as `bind`."""
         match = _FORM.fullmatch(text)
         if not match or ((match["port"] or "").isdigit() and int(match["port"]) > 65535):
             raise ValueError(f"{text!r} is not an endpoint such as tcp://127.0.0.1:5555 or ipc:///tmp/frames")
-        side, host, port, path = match.groups("")
+        side, peer, host, port, path = match.groups("")
         wildcard = host in _EVERYWHERE or port in ("*", "0")
         if wildcard and side == "connect":
             raise ValueError(f"{text!r}: connecting needs a definite host and port")
         bind = side == "bind" if side else bind or wildcard
-        return cls(bind, "127.0.0.1" if host == "localhost" else host, port, path)
+        if bind and peer:
+            raise ValueError(f"{text!r}: only the end that connects names its peer's key")
+        return cls(bind, "127.0.0.1" if host == "localhost" else host, port, path, peer)
 
     @property
     def address(self) -> str:

@@ -7,9 +7,10 @@ import numpy as np
 from msgspec import Meta, Struct
 
 from salnode.arrays import Array
+from salnode.limits import MAX_PIXELS
 from salnode.settings import Calibration
 from salnode.wire.bodies import Buffer, check_plain, convert, pack, unpack_map
-from salnode.wire.encodings import COMPRESSED, MAX_PIXELS, check_size, compressed_size, raw_step
+from salnode.wire.encodings import COMPRESSED, check_size, compressed_size, raw_step
 from salnode.wire.topics import parse_topic, topic
 
 MAX_HEADER_BYTES = 64 << 10
@@ -34,13 +35,17 @@ class Header(Struct, frozen=True, omit_defaults=True):
 
 
 class Frame(Struct, frozen=True, eq=False):
-    """A checked frame, not yet decoded. The size is the picture's own, also for JPEG and PNG."""
+    """A checked frame, not yet decoded. The size is the picture's own, also for JPEG and PNG.
+
+    `swapped` says whether red and blue are the other way round than its encoding says, where that is known.
+    """
 
     camera: str
     header: Header
     pixels: Buffer
     width: int
     height: int
+    swapped: bool | None = None
 
 
 def pack_frame(camera: str, header: Header, pixels: Buffer) -> list[Buffer]:
@@ -74,10 +79,15 @@ def raw_encoding(image: Array) -> str:
     """The ROS name for a grey, BGR or BGRA array of 8 or 16 bits; anything else raises, saying what is taken."""
     if not isinstance(image, np.ndarray) or image.dtype.kind != "u" or image.itemsize > 2:
         raise TypeError(f"a frame is a uint8 or uint16 numpy array; got {getattr(image, 'dtype', type(image))}")
-    if image.ndim < 2 or image.shape[2:] not in _CHANNEL_NAMES:
-        raise ValueError(f"a frame is (height, width) or (height, width, 1, 3 or 4); got shape {image.shape}")
-    check_size(image.shape[1], image.shape[0])
-    return f"{_CHANNEL_NAMES[image.shape[2:]]}{8 * image.itemsize}"
+    return shape_encoding(image.shape, 8 * image.itemsize)
+
+
+def shape_encoding(shape: tuple[int, ...], bits: int) -> str:
+    """The ROS name for an array of this shape, or `ValueError`."""
+    if len(shape) < 2 or shape[2:] not in _CHANNEL_NAMES:
+        raise ValueError(f"a frame is (height, width) or (height, width, 1, 3 or 4); got shape {shape}")
+    check_size(shape[1], shape[0])
+    return f"{_CHANNEL_NAMES[shape[2:]]}{bits}"
 
 
 def raw_pixels(image: Array) -> bytes:

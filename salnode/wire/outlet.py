@@ -7,7 +7,8 @@ import zmq
 
 from salnode.wire.bodies import Buffer
 from salnode.wire.endpoints import Endpoint
-from salnode.wire.sockets import Sockets, bound_address, send_parts
+from salnode.wire.links import Link
+from salnode.wire.sockets import Sockets, send_parts
 
 _MAX_SUBSCRIPTION_BYTES = 8192
 _EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
@@ -21,16 +22,19 @@ class Outlet:
 
     def __init__(self, sockets: Sockets, endpoint: str, *, queue: int) -> None:
         place = Endpoint.parse(endpoint, bind=True)
-        self._socket = sockets.open(zmq.XPUB, place, queue=queue, max_part=_MAX_SUBSCRIPTION_BYTES)
+        self._link = Link(sockets, zmq.XPUB, place, queue=queue, max_part=_MAX_SUBSCRIPTION_BYTES)
+        self._socket, self.address = self._link.socket, self._link.address
         self._lock = threading.Lock()
         self._prefixes: set[bytes] = set()
         self._closed = False
-        self.address = bound_address(self._socket)
 
     def subscriptions(self) -> tuple[bytes, ...]:
         """The prefixes that someone wants now, ready for `topic.startswith`."""
         with self._lock:
-            while not self._closed and int(self._socket.get(_EVENTS)) & _READABLE:
+            if self._closed:
+                return ()
+            self._link.check()
+            while int(self._socket.get(_EVENTS)) & _READABLE:
                 notice = self._socket.recv()
                 if notice[:1] == b"\x01":
                     self._prefixes.add(notice[1:])

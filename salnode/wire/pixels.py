@@ -18,6 +18,11 @@ def decode_frame(frame: Frame, at_least: tuple[int, int] | None = None) -> Array
     Given `at_least` (width, height), a JPEG is decoded at the smallest fraction of its size that is no smaller.
     EXIF rotation is ignored, since coordinates refer to the rows as they arrived.
     """
+    image = _decode(frame, at_least)
+    return cv2.cvtColor(image, cv2.COLOR_RGB2BGR) if frame.swapped and image.ndim == 3 else image
+
+
+def _decode(frame: Frame, at_least: tuple[int, int] | None) -> Array:
     header = frame.header
     if header.encoding not in COMPRESSED:
         return decode_raw(frame.pixels, header.encoding, frame.width, frame.height, header.step, header.is_bigendian)

@@ -1,15 +1,20 @@
-"""Every ZeroMQ socket is made here, so that all get the same limits and the same clear errors."""
+"""Every ZeroMQ socket is made here, so that all get the same limits, keys and clear errors."""
 
 import errno
 import os
 import socket as os_socket
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import zmq
 
 from salnode.wire.bodies import Buffer
 from salnode.wire.endpoints import Endpoint
+from salnode.wire.security import LOOPBACK_ONLY, Security
+
+if TYPE_CHECKING:
+    from salnode.wire.curve import Curve
 
 Socket = zmq.Socket[bytes]
 
@@ -24,13 +29,26 @@ _CONNECT_TIMEOUT_MS = 2000
 class Sockets:
     """One owner's sockets. Closing it sends what it briefly can, then frees their ports."""
 
-    def __init__(self) -> None:
+    def __init__(self, security: Security = LOOPBACK_ONLY) -> None:
+        self.security = security
+        self.reports: dict[Socket, Socket] = {}
+        self._curve = None if security.keys is None else _load_curve(security.keys)
         self._context: zmq.Context[Socket] = zmq.Context()
         self._sockets: list[Socket] = []
 
-    def open(self, kind: int, endpoint: Endpoint, *, queue: int, max_part: int) -> Socket:
-        """A socket that holds `queue` messages for each peer, and hangs up on one that sends a larger part."""
+    def open(
+        self, kind: int, endpoint: Endpoint, *, queue: int, max_part: int, keyless: bool = False, events: int = 0
+    ) -> Socket:
+        """A socket that holds `queue` messages for each peer, and hangs up on one that sends a larger part.
+
+        `keyless` says that its peers cannot use keys. Its `events` can be read from `reports[socket]`.
+        """
+        self.security.check(endpoint, keyless)
         socket = self._make(kind)
+        if self._curve and not keyless:
+            self._curve.protect(socket, endpoint)
+        if events:
+            self.reports[socket] = self._monitor(socket, events)
         socket.sndhwm, socket.rcvhwm = queue, queue
         if kind == zmq.SUB:
             socket.sndhwm = 0  # subscriptions are messages too, and none may be dropped
@@ -55,21 +73,14 @@ class Sockets:
             raise OSError(f"cannot {action} {endpoint.address}: {reason}") from None
         return socket
 
-    def monitor(self, socket: Socket, events: int) -> Socket:
-        """A socket that reports these events of another."""
-        address = f"inproc://monitor-{len(self._sockets)}"
-        socket.monitor(address, events)
-        reports = self._make(zmq.PAIR)
-        reports.rcvhwm = 0  # a full queue here would block ZeroMQ's own thread
-        reports.connect(address)
-        return reports
-
     def close(self) -> None:
         """Close every socket. No other thread may still be using one."""
         for socket in self._sockets:
             if not socket.closed:
                 socket.monitor(None, 0)
                 socket.close()
+        if self._curve:
+            self._curve.close()
         self._context.term()
 
     def __enter__(self) -> "Sockets":
@@ -83,6 +94,22 @@ class Sockets:
         socket.linger = 0
         self._sockets.append(socket)
         return socket
+
+    def _monitor(self, socket: Socket, events: int) -> Socket:
+        address = f"inproc://monitor-{len(self._sockets)}"
+        socket.monitor(address, events)
+        reports = self._make(zmq.PAIR)
+        reports.rcvhwm = 0  # a full queue here would block ZeroMQ's own thread
+        reports.connect(address)
+        return reports
+
+
+def _load_curve(folder: str | Path) -> "Curve":
+    """The authenticator brings asyncio with it, which a program without keys need not load."""
+    from salnode.wire.curve import Curve
+    from salnode.wire.keys import KeyFolder
+
+    return Curve(KeyFolder(folder))
 
 
 def _check_free(path: str) -> None:

@@ -34,7 +34,10 @@ class Timings(Struct, frozen=True):
 
 
 class Status(Struct, frozen=True, kw_only=True):
-    """A node. `node` is new at each start, and `settings_serial` rises with each change of settings."""
+    """A node. `node` is new at each start, and `settings_serial` rises with each change of settings.
+
+    `busy_s` is the longest that any worker has been on its present frame.
+    """
 
     v: Literal[1] = 1
     cameras: dict[str, CameraStatus]
@@ -49,6 +52,7 @@ class Status(Struct, frozen=True, kw_only=True):
     uptime_s: float = 0.0
     preset: str = ""
     settings_serial: int = 0
+    busy_s: float = 0.0
 
 
 def pack_status(status: Status) -> bytes:
