@@ -14,7 +14,10 @@ from salnode.segmentation.features import pixel_features, to_lab
 from salnode.segmentation.sampling import take_samples
 from salnode.segmentation.tree import ClusterTree
 from salnode.settings import Settings
+from salnode.sheet import draw_sheet
 from salnode.shrink import shrink
+
+SHEET_CUTS = range(2, 12)
 
 
 class Hierarchy:
@@ -24,13 +27,15 @@ class Hierarchy:
         check_image(image_bgr)
         self._settings = (settings or Settings.preset("published")).changed({}).segmentation
         height, width = image_bgr.shape[:2]
-        self._lab = to_lab(shrink(as_bgr(image_bgr), working_size(width, height, self._settings.working_pixels)))
+        self._image_bgr = shrink(as_bgr(image_bgr), working_size(width, height, self._settings.working_pixels))
+        self._lab = to_lab(self._image_bgr)
         self._features = pixel_features(self._lab, self._settings)
         points, self._owner = take_samples(self._features, self._settings)
         self._tree = ClusterTree(points, find_modes(points, self._settings), self._settings.min_area)
 
     @property
     def most_clusters(self) -> int:
+        """A cut at more clusters than this is the same as one at this many."""
         return self._tree.most_clusters
 
     def cut(self, clusters: int) -> Bytes:
@@ -41,6 +46,11 @@ class Hierarchy:
     def best_count(self, index: str) -> int:
         """The number of clusters that the `hubert` or the `pauwels-frederix` index chooses."""
         return self._tree.best_count(index)
+
+    def sheet(self) -> Bytes:
+        """A BGR picture of the cuts at 2 to 11 clusters, as in Lau (2000), appendix A; fewer if there are fewer."""
+        counts = [count for count in SHEET_CUTS if count <= self.most_clusters]
+        return draw_sheet(self._image_bgr, {f"{count} clusters": self.cut(count) for count in counts})
 
 
 class OrientationEnergy(NamedTuple):

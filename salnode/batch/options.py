@@ -12,6 +12,7 @@ KINDS = {
     "overlays": "Write each frame with its result drawn over it.",
     "overlay-video": "Write each video with its results drawn over it.",
     "crops": "Write each fixation's square crop.",
+    "hierarchy": "Write a sheet a frame: its segmentation at 2 to 11 clusters.",
 }
 """The files that can be asked for. Each name is a flag, a folder, and an entry of `outputs.WRITERS`."""
 

@@ -41,6 +41,12 @@ def _crops(image: Array, result: Result, settings: Settings) -> Iterator[tuple[s
         yield f"-{crop.id}.png", crop.image
 
 
+def _hierarchy(image: Array, result: Result, settings: Settings) -> Iterator[tuple[str, Array]]:
+    from salnode.methods import Hierarchy  # only workers load numba
+
+    yield ".png", Hierarchy(image, settings).sheet()
+
+
 class Target(NamedTuple):
     """Where one kind of output of one camera of one input goes: `folder`/`name`, with an ending."""
 
@@ -139,6 +145,7 @@ WRITERS: dict[str, Callable[[Target], Writer]] = {
     "overlays": partial(PictureWriter, _overlay),
     "overlay-video": VideoWriter,
     "crops": partial(PictureWriter, _crops),
+    "hierarchy": partial(PictureWriter, _hierarchy),
 }
 
 

@@ -62,6 +62,11 @@ def test_what_cannot_be_read_is_named(mixed):
     assert "hunter2" not in mixed.log
 
 
+def test_the_hierarchy_sheet_follows_the_runs_settings(mixed):
+    sheet = cv2.imread(str(mixed.out / mixed.lines[2]["files"]["hierarchy"][0]))
+    assert (sheet == salnode.Hierarchy(disc_picture(110), salnode.Settings()).sheet()).all()
+
+
 def test_each_frame_has_files_of_its_own(mixed):
     for line, x in zip([mixed.lines[0], mixed.lines[2], mixed.lines[-1]], (40, 110, disc_x(11)), strict=True):
         mask, importance, overlay, crop = (
