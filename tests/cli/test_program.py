@@ -30,7 +30,7 @@ def imports_of(*arguments):
     return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}, done.stdout
 
 
-@pytest.mark.parametrize("command", [[], ["run"], ["echo"], ["set"]])
+@pytest.mark.parametrize("command", [[], ["run"], ["echo"], ["set"], ["keys"]])
 def test_help_loads_nothing_heavy(command):
     modules, text = imports_of("-m", "salnode", *command, "--help")
     assert "click" in modules

@@ -16,6 +16,7 @@ from salnode.cli.options import chosen_settings
 from salnode.launcher.arguments import arguments_for, parsed
 from salnode.launcher.plan import plan
 from salnode.settings import Settings, read_toml
+from salnode.wire.keys import KeyFolder
 from tests.processes import run_salnode
 
 SHIPPED = Path(__file__).parents[2] / "launch"
@@ -28,6 +29,15 @@ def planned(text):
 @pytest.mark.parametrize("name", ["demo", "webcam", "robot", "monitor", "faces", "fleet"])
 def test_the_shipped_files_are_valid(name):
     assert {"run", "camera", "view"} <= {program.arguments[0] for program in plan(read_toml(SHIPPED / f"{name}.toml"))}
+
+
+@pytest.mark.parametrize("name", ["network", "senders"])
+def test_the_shipped_files_for_other_cameras_are_valid(name, tmp_path, monkeypatch):
+    """Planning opens no socket."""
+    pytest.importorskip("prometheus_client", reason="needs the metrics extra")
+    monkeypatch.setenv("HOME", str(tmp_path))
+    KeyFolder(tmp_path / "salnode-keys").create("robot")
+    assert [program.label for program in plan(read_toml(SHIPPED / f"{name}.toml"))] == ["node", "viewer"]
 
 
 def test_the_manuals_example_is_valid():
@@ -67,6 +77,11 @@ def test_the_systemd_unit_is_valid(tmp_path):
         ("[[viewer]]\n[[viewer]]", "viewer 2: it and viewer 1 would both listen"),
         ("[[camera]]\nsource = 0\nname = 'a'\n[[camera]]\nsource = 1\nname = 'b'", "camera b: it and camera a"),
         ("[[camera]]\nsource = 'demo'\noutput = 'connect:ipc://f'\n" * 2, "under the name 'demo'"),
+        ("[node]\noutput = 'tcp://192.0.2.7:1'", "node: output: .* needs --keys"),
+        ("[camera]\nsource = 0\noutput = 'connect:tcp://192.0.2.7:1'", "camera: output: .* needs --keys"),
+        ("keys = 'absent'\n[viewer]", "viewer: input: absent holds no secret key"),
+        ("[node]\ninput = 'ipc://a,format=gif'", "node: input: no format is called 'gif'"),
+        ("[node]\ninput_format = 'netgear'\n[camera]\nsource = 0", "camera: it and node would both listen"),
         ("[recorder]", "needs `file`, `events` or both"),
         ("[recorder]\nfile = 'one.mcap'\noverwrite = true", "name a folder"),
     ],

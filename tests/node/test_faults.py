@@ -5,7 +5,7 @@ import psutil
 
 from salnode import FramePublisher, Subscriber
 from salnode.wire.frames import MAX_FRAME_BYTES
-from tests.peers import PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
+from tests.peers import RED, PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
 from tests.processes import free_endpoint
 
 FAULTY_PIPELINE = """
@@ -105,3 +105,28 @@ def test_an_exception_in_one_cameras_pipeline_spares_the_others(start_node, clos
     assert 1 <= node.stderr.count("camera 'bad': analysis failed") <= 2
     fault.clear()
     assert first(results.receive, lambda result: result.camera == "bad").path
+
+
+def test_a_listening_input_logs_an_oversize_part_and_its_sender_returns(start_node, closing):
+    frames = free_endpoint()
+    node = start_node(input=f"bind:{frames}")
+    camera, results = closing(PlainPublisher(frames, bind=False)), closing(Subscriber(node.output))
+    camera.wait_for_subscriptions()
+    camera.socket.send(bytes(MAX_FRAME_BYTES + 1), copy=False)
+    closing(Repeating(lambda: camera.send(frame_message(discs()))))
+    assert first(results.receive).path
+    node.wait_for_log("has left, or sent a part above the limit")
+
+
+def test_a_camera_may_change_its_size_at_any_frame(start_node, closing):
+    node = start_node()
+    camera = closing(FramePublisher(node.input))
+    results = closing(Subscriber(node.output, parts=("path", "regions", "contours", "preview", "crops")))
+    for width, height in (320, 240), (1280, 720), (1, 1), (240, 427), (320, 240):
+        image = discs((width // 2, height // 3, RED), size=(width, height))
+        with Repeating(lambda image=image: camera.send(image)):
+            result = first(results.receive, lambda seen, width=width: seen.width == width and (seen.path or width == 1))
+        assert result.importance_map().shape == (height, width)
+        assert width == 1 or result.mask(result.path[0])[height // 3, width // 2]
+    assert first(results.receive_status).rejected == 0
+    assert "Traceback" not in node.stderr

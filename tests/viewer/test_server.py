@@ -4,7 +4,6 @@ import asyncio
 import json
 import socket
 import struct
-from contextlib import asynccontextmanager
 
 import aiohttp
 import pytest
@@ -15,6 +14,7 @@ from salnode.wire.results import pack_part
 from salnode.wire.sockets import Sockets
 from salnode.wire.topics import PARTS, topic
 from tests.processes import DEADLINE_S, free_endpoint, run_salnode, wait_until
+from tests.viewer.watching import watching
 
 
 @pytest.fixture
@@ -31,13 +31,6 @@ def publish(node, number):
     result = Result(camera="front", seq=number, stamp_ns=number, width=number, height=1, preview=bytes(50_000))
     for part in ("path", "regions", "contours", "preview"):
         node.send([topic(PARTS[part], "front"), pack_part(part, result)])
-
-
-@asynccontextmanager
-async def watching(viewer):
-    async with aiohttp.ClientSession() as session, session.ws_connect(f"{viewer.url}live") as page:
-        await page.send_json({"type": "watch"})
-        yield page
 
 
 async def next_number(page, node):
