@@ -70,7 +70,7 @@ class Senses:
             planes["ignored"] = _zone_plane(self._zones, *size)
         scene_change = step.cut or step.relit
         if settings.tracking.enabled and weights.change:
-            memory = planes.get("ignored"), elapsed_s, settings.tracking.absorb_s
+            memory = planes, elapsed_s, settings.tracking.absorb_s
             planes["change"], scene_change = self._background.step(image_bgr, *memory)
             step = STILL._replace(cut=scene_change)
         strength = np.float32(settings.segmentation.guidance)

@@ -19,7 +19,7 @@ def group_objects(scene: Scene, stands_out: Bools) -> Ints:
     """Each region's object, or -1. Regions that touch are one object unless a ridge of `seam` runs between them.
 
     A ridge is measured from the seam's level inside the regions, so slivers that lie along it join one side. A small
-    thing on a larger one is all ridge, so its level counts for nothing.
+    thing on a larger one is all ridge, so its level counts for nothing; but one of the same hue is a highlight, and joins.
     """
     segments = scene.segments
     seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(segments.labels.shape, np.float32)
@@ -27,8 +27,11 @@ def group_objects(scene: Scene, stands_out: Bools) -> Ints:
     floors = segments.mean_of(seam)
     lengths, areas = borders[:, :1], segments.graph.areas.take(pairs)
     lying_on = (lengths > ENCLOSED * scene.perimeters.take(pairs)) & (3 * areas < areas[:, ::-1])
-    sharp = scene.along(segments.graph.borders[:, 1]) > SHARP_EDGE
-    floors[pairs[lying_on & sharp.take(pairs)]] = 0
+    small, sharp = pairs[lying_on], scene.along(segments.graph.borders[:, 1]) > SHARP_EDGE
+    floors[small[sharp.take(small)]] = 0
+    tints = scene.colours[1:, small], scene.colours[1:, pairs[:, ::-1][lying_on]]
+    own, host = np.hypot(*tints[0]), np.hypot(*tints[1])
+    floors[small[((tints[0] * tints[1]).sum(axis=0) > 0.9 * own * host) & (own > 0.3 * host) & (host > 15)]] = 1
     number, _ = number_sets(join_weakly_parted(floors, pairs, borders, scene.ranking.seam))
     return np.where(stands_out, number, np.int32(-1))
 

@@ -5,7 +5,7 @@ import math
 import cv2
 import numpy as np
 
-from salnode.arrays import Array, Bytes, Floats, Ints
+from salnode.arrays import Array, Bools, Bytes, Floats, Ints
 from salnode.kernels import kernel, single
 from salnode.segmentation.regions import border_pixels
 from salnode.temporal import fade
@@ -16,6 +16,7 @@ DEVIATIONS = 4.0
 DRIFT_HALF_LIFE_S = 2.0
 SETTLE_S = 0.4
 """After a scene change, while the exposure or the mount comes to rest, each frame replaces the background."""
+SQUARE = np.ones((3, 3), np.uint8)
 SHADOW = 0.7
 """The `change` of what may be a shadow. It may also be a grey thing, so it is not ignored."""
 
@@ -27,47 +28,52 @@ class Background:
         self._mean: Floats = np.zeros((0, 0, 0), np.float32)
         self._settle_s = 0.0
 
-    def _restart(self, image: Floats) -> Floats:
-        self._mean, self._previous = image.copy(), image
+    def _restart(self, image: Floats, objects: Floats) -> Floats:
+        self._mean, self._previous, self._first_objects = image.copy(), image, objects > 0.15
         self._variance, self._still_s = np.zeros((2, *image.shape[1:]), np.float32)
-        self._log_gain = self._age_s = 0.0
+        self._log_gain = self._age_s = self._usual_share = 0.0
         return np.zeros(image.shape[1:], np.float32)
 
-    def step(self, image_bgr: Bytes, ignored: Floats | None, elapsed_s: float, absorb_s: float) -> tuple[Floats, bool]:
+    def step(self, image_bgr: Bytes, planes: dict[str, Floats], elapsed_s: float, absorb_s: float) -> tuple[Floats, bool]:
         """The `change` factor at each pixel, and whether the scene as a whole is changing."""
         image = np.array(cv2.split(image_bgr), np.float32)
+        objects = planes["context"] if "context" in planes else np.zeros_like(image[0])
         self._settle_s -= elapsed_s
         if self._mean.shape != image.shape or self._settle_s > 0:
-            return self._restart(image), self._settle_s > 0
+            return self._restart(image, objects), self._settle_s > 0
         gains = _median((image[:, ::5, ::5] + 4) / (self._mean[:, ::5, ::5] + 4))
         self._mean *= gains[:, None, None]
         self._log_gain = self._log_gain * fade(elapsed_s, 0.5) + math.log(float(gains.mean()))
         noise = float(_median(np.square(image[:, ::5, ::5] - self._mean[:, ::5, ::5])).mean()) / 0.455
         change, squares = _compare(image, self._mean, self._variance, noise)
-        if ignored is not None:
-            change *= 1 - ignored
+        if "ignored" in planes:
+            change *= 1 - planes["ignored"]
         changed = cv2.medianBlur((change > 0.5).view(np.uint8), 3)
-        if abs(self._log_gain) > 0.15 or self._all_different(changed, image, noise):
+        if abs(self._log_gain) > 0.15 or self._all_different(changed, image, noise, elapsed_s):
             self._settle_s = SETTLE_S
-            return self._restart(image), True
+            return self._restart(image, objects), True
         count, numbered = cv2.connectedComponents(changed)
         blobs = np.asarray(numbered, np.int32)
-        gone = left_behind(blobs, count, image.reshape(3, -1), self._mean.reshape(3, -1))
+        pictures = np.array([image, self._mean, self._previous]).reshape(3, 3, -1)
+        outlined, vacant = left_behind(blobs, count, pictures)
         self._age_s += elapsed_s
         rate = max(1 - fade(elapsed_s, DRIFT_HALF_LIFE_S), elapsed_s / (self._age_s + elapsed_s + 1e-9))
         state = (self._mean, self._variance, self._still_s)
-        near = cv2.dilate(changed, np.ones((3, 3), np.uint8))
-        ghosts = cv2.dilate(gone.take(blobs), np.ones((3, 3), np.uint8)) if gone.any() else np.zeros_like(near)
+        near = cv2.dilate(changed, SQUARE)
+        # What was in view from the start stays joined to its own ghost while it moves off, so outlines cannot tell.
+        ghosts = (outlined.take(blobs) | self._first_objects) & (objects < 0.3) & (near > 0)
+        ghosts = ghosts.view(np.uint8) | cv2.dilate((outlined & vacant).take(blobs).view(np.uint8), SQUARE)
         _learn(*state, image, self._previous, squares, near, ghosts, noise, rate, elapsed_s, absorb_s)
         self._previous = image
         return change * (near > ghosts), False
 
-    def _all_different(self, changed: Array, image: Floats, noise: float) -> bool:
+    def _all_different(self, changed: Array, image: Floats, noise: float, elapsed_s: float) -> bool:
         """Whether half the picture changed, even if evenly enough to pass for noise; or the camera was knocked."""
         share = cv2.countNonZero(changed) / changed.size
         if share > 0.5 or (noise > 60 and noise > 6 * _grain(image)):
             return True
-        if share < 0.01:
+        usual, self._usual_share = self._usual_share, share + fade(elapsed_s, 0.5) * (self._usual_share - share)
+        if share < 0.01 + 1.5 * usual:  # a knock is sudden
             return False
         edges = cv2.morphologyEx(self._mean[1], cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 20 + 5 * math.sqrt(
             noise
@@ -87,6 +93,8 @@ class Background:
 def _aligned(before: Floats, after: Floats) -> Array:
     """`before`, shifted to lie on `after`, which fills what comes into view."""
     (x, y), _ = cv2.phaseCorrelate(before.copy(), after.copy())
+    if math.hypot(x, y) > 0.25 * max(after.shape):  # too little overlap to prove anything
+        return before
     move = np.array([[1, 0, x], [0, 1, y]])
     return cv2.warpAffine(before, move, after.shape[::-1], after.copy(), borderMode=cv2.BORDER_TRANSPARENT)
 
@@ -123,20 +131,27 @@ def _compare(image: Floats, mean: Floats, variance: Floats, noise: float) -> tup
 
 
 @kernel
-def left_behind(blobs: Ints, count: int, image: Floats, mean: Floats) -> Bytes:
-    """1 for each blob whose outline is an edge in the background but not in the picture: something has left there."""
-    outlines = np.zeros((count, 2), np.float32)
+def left_behind(blobs: Ints, count: int, pictures: Floats) -> tuple[Bools, Bools]:
+    """For each blob: whether its outline is more of an edge in the background than now, and whether nothing is there: it is at rest, or has
+    hardly an outline.
+
+    `pictures` is (3, channels, pixels): this frame, the background and the last frame.
+    """
+    outlines = np.zeros((count, 3), np.float32)
     flat, ends = blobs.reshape(-1), border_pixels(blobs)
     for step in range(len(ends)):
         one, other = ends[step, 0], ends[step, 1]
         blob = max(flat[one], flat[other])
         for channel in range(3):
-            outlines[blob, 0] += abs(image[channel, one] - image[channel, other])
-            outlines[blob, 1] += abs(mean[channel, one] - mean[channel, other])
-    gone = np.zeros(count, np.uint8)
+            now = pictures[0, channel, one] - pictures[0, channel, other]
+            outlines[blob, 0] += abs(now)
+            outlines[blob, 1] += abs(pictures[1, channel, one] - pictures[1, channel, other])
+            outlines[blob, 2] += abs(now - pictures[2, channel, one] + pictures[2, channel, other])
+    outlined, vacant = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
     for blob in range(1, count):
-        gone[blob] = outlines[blob, 0] < 0.85 * outlines[blob, 1]
-    return gone
+        outlined[blob] = outlines[blob, 0] < 0.85 * outlines[blob, 1]
+        vacant[blob] = outlines[blob, 2] < 0.05 * outlines[blob, 1] or outlines[blob, 0] < 0.4 * outlines[blob, 1]
+    return outlined, vacant
 
 
 @kernel

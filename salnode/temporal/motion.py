@@ -19,6 +19,7 @@ FLOW_ERROR = 0.05
 DOUBT = 12.0
 """Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
 CUT_SHARE = 0.45
+_WINDOW = cv2.createHanningWindow(SIZE, cv2.CV_32F)
 _GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
 
@@ -58,12 +59,11 @@ class Motion:
         if before is not None:
             gain = _gain(before, grey)
             before = cv2.convertScaleAbs(before, alpha=gain)
-            flow = np.asarray(self._flow.calc(grey, before, None), np.float32)  # type: ignore[call-overload]
             now, then = grey.astype(np.float32), before.astype(np.float32)
+            flow, mismatch = self._best_flow(grey, before, now, then)
             camera = fit_camera(flow, now)
             own_flow = cv2.transform(_GRID, camera)
-            sources = _GRID + flow
-            mismatch, unexplained = (cv2.absdiff(now, _fetch(then, places)) for places in (sources, _GRID + own_flow))
+            sources, unexplained = _GRID + flow, cv2.absdiff(now, _fetch(then, _GRID + own_flow))
             cut = bool(np.count_nonzero(np.minimum(mismatch, unexplained) > 18) > CUT_SHARE * mismatch.size)
             step = Step(-camera * _AS_SHARES, cut, not 0.8 < gain < 1.25)
             if not cut:
@@ -72,6 +72,22 @@ class Motion:
                 _blend(steadied, _fetch(self._carried, sources), cv2.blur(mismatch, (3, 3)) + DOUBT * steadied[3], kept)
         self._carried = cv2.merge(list(steadied))
         return step, steadied
+
+    def _best_flow(self, grey: Array, before: Array, now: Array, then: Array) -> tuple[Array, Array]:
+        """From each cell to where it was, and how ill the picture there matches."""
+
+        def flow_from(x: int, y: int) -> tuple[Array, Array]:
+            shifted = _fetch(before, _GRID + np.array([x, y], np.float32)) if x or y else before
+            flow = self._flow.calc(grey, shifted, None)  # type: ignore[call-overload]
+            flow = flow + np.array([x, y], np.float32) if x or y else flow
+            return flow, cv2.absdiff(now, _fetch(then, _GRID + flow))
+
+        best = flow_from(0, 0)
+        if best[1].sum() > max(0.3 * cv2.norm(now, then, cv2.NORM_L1), 0.5 * now.size):  # a turn too fast to follow?
+            (x, y), _ = cv2.phaseCorrelate(now.copy(), then.copy(), _WINDOW)
+            if np.hypot(x, y) > 2.5:
+                return min(best, flow_from(round(x), round(y)), key=lambda found: found[1].sum())
+        return best
 
 
 _AS_SHARES = np.array([[1, HEIGHT / WIDTH, 1 / WIDTH], [WIDTH / HEIGHT, 1, 1 / HEIGHT]], np.float32)

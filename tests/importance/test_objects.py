@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 import salnode
+from salnode.sources.demo import TOYS, Scene
 from tests.scenes import BLACK, BLUE, GREEN, RED, WHITE, YELLOW, at, carpet, discs, noisy, wall
 
 COLOURS = [RED, GREEN, BLUE, YELLOW, WHITE, BLACK, (200, 40, 200), (20, 130, 250)]
@@ -98,3 +99,8 @@ def test_importance_means_the_same_in_every_frame():
     lit = cv2.multiply(carpet(), np.tile(np.linspace(0.6, 1.3, 640)[:, None], (480, 1, 3)), dtype=cv2.CV_8U)
     assert salnode.analyze(lit).importance_map().max() < 0.3
     assert salnode.analyze(discs((300, 200, 50, RED), on=lit)).importance_map()[200, 300] > 0.9
+
+
+@pytest.mark.parametrize("time_s", [0, 2, 7, 11])
+def test_highlights_and_a_rings_hole_are_not_things(time_s):
+    assert len(salnode.analyze(Scene().picture(time_s)).path) == len(TOYS)

@@ -2,6 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
+from salnode.sources.demo import TOYS, Scene
 from tests.scenes import BLUE, RED, WHITE, Film, at, carpet, discs
 
 ROOM = discs((150, 130, 60, RED), (520, 120, 50, BLUE), (540, 400, 40, WHITE), on=carpet())
@@ -92,3 +93,9 @@ def test_an_ignored_clock_raises_nothing_and_a_lost_camera_ends_its_tracks():
     assert not any(result.path for _, result in shown)
     film.play(discs((300, 300, 40, BLUE), on=ROOM), 0.6)
     assert [event.kind for event in film.pipeline.finish()] == ["leave"]
+
+
+def test_things_that_move_from_the_start_are_no_knock_and_leave_no_ghosts():
+    shown = Film("monitor", fps=10).play(Scene().picture, 12)
+    assert not any(result.scene_change for _, result in shown)
+    assert np.median([len(result.path) for _, result in shown[60:]]) == len(TOYS)

@@ -48,7 +48,7 @@ def test_a_blob_outlined_only_in_the_background_was_left_behind():
     blobs = np.zeros((10, 20), np.int32)
     blobs[3:6, 2:6], blobs[3:6, 12:16] = 1, 2
     image, mean = (np.tile((blobs == number).ravel() * np.float32(50), (3, 1)) for number in (1, 2))
-    assert background.left_behind(blobs, 3, image, mean).tolist() == [0, 0, 1]
+    assert np.array(background.left_behind(blobs, 3, np.array([image, mean, image]))).tolist() == [[0, 0, 1], [0, 0, 1]]
 
 
 def test_learning_the_background():

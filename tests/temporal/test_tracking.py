@@ -101,3 +101,10 @@ def test_a_frame_that_cannot_follow_on_starts_new_tracks(upset):
     assert result.path and all((f.age_s, f.velocity) == (0, (0, 0)) and f.id > 0 for f in result.path)
     assert [event.fixation.id for event in result.events if event.kind == "leave"] == [0]
     assert result.scene_change == (upset == "cut")
+
+
+def test_a_sudden_fast_turn_keeps_the_ids_of_like_things():
+    places = [(420, 140), (560, 160), (500, 360)]
+    film, world = Film(), discs(*[(x, y, 36, RED) for x, y in places], on=carpet((1200, 480)))
+    shown = [(left, film.play(view(world, left), 0.04)[0][1]) for left in (0, 0, 0, 90, 200, 310, 320, 320)]
+    assert len({tuple(at(result, x - left, y).id for x, y in places) for left, result in shown}) == 1
