@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes
+from salnode.limits import MAX_PIXELS
 
-MAX_PIXELS = 40_000_000
 TAKES = "a uint8 or uint16 numpy array, (height, width) grey or (height, width, 1, 3 or 4) grey, BGR or BGRA"
 
 

@@ -1,5 +1,6 @@
 """Fixtures for every test."""
 
+import os
 from contextlib import ExitStack
 
 import pytest
@@ -24,3 +25,11 @@ def start(closing):
 def start_node(closing):
     """`start_node(*flags, input=None, output=None)` gives a ready node, on free ports unless told."""
     return lambda *arguments, **options: closing(NodeProcess(*arguments, **options)).wait_ready()
+
+
+def pytest_sessionfinish(session):
+    """Where every outside program is installed, as in CI, a skipped test is a failure."""
+    if os.environ.get("SALNODE_NO_SKIPS") and session.config.pluginmanager.get_plugin("terminalreporter").stats.get(
+        "skipped"
+    ):
+        session.exitstatus = pytest.ExitCode.TESTS_FAILED

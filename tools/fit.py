@@ -4,9 +4,6 @@ from pathlib import Path
 
 import click
 import cv2
-import torch
-
-from tools.fitting import context, contours, faces, weights
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 out_option = click.option(
@@ -18,6 +15,8 @@ seed_option = click.option("--seed", default=0, show_default=True)
 @click.group(help=__doc__)
 @click.option("--threads", default=1, show_default=True, help="A seed repeats its result at the same thread count.")
 def fit(threads: int) -> None:
+    import torch
+
     cv2.setNumThreads(1)
     torch.set_num_threads(threads)
 
@@ -29,6 +28,8 @@ def fit(threads: int) -> None:
 @out_option
 def fit_context(folder: Path, steps: int, seed: int, out: Path) -> None:
     """The context network, from FOLDER/images and FOLDER/masks."""
+    from tools.fitting import context
+
     context.fit(folder, steps, seed, out)
 
 
@@ -40,6 +41,8 @@ def fit_context(folder: Path, steps: int, seed: int, out: Path) -> None:
 @out_option
 def fit_faces(folder: Path, backdrops: Path | None, steps: int, seed: int, out: Path) -> None:
     """The face network, from FOLDER/images and FOLDER/boxes.json (file name to head boxes)."""
+    from tools.fitting import faces
+
     faces.fit(folder, backdrops, steps, seed, out)
 
 
@@ -51,6 +54,8 @@ def fit_faces(folder: Path, backdrops: Path | None, steps: int, seed: int, out: 
 @out_option
 def fit_contours(folder: Path, context_file: str, steps: int, seed: int, out: Path) -> None:
     """The contour function, from FOLDER/images and FOLDER/groundTruth, as in BSDS500."""
+    from tools.fitting import contours
+
     contours.fit(folder, context_file, steps, seed, out)
 
 
@@ -61,6 +66,8 @@ def fit_contours(folder: Path, context_file: str, steps: int, seed: int, out: Pa
 @seed_option
 def fit_weights(folder: Path, context_file: str, factors: tuple[str, ...], seed: int) -> None:
     """Print settings that weigh the factors, from the part of FOLDER that the context network never saw."""
+    from tools.fitting import weights
+
     for name, value in weights.fit(folder, context_file, factors, seed).items():
         click.echo(f"{name} = {value:.1f}")
 

@@ -14,8 +14,8 @@ OPENING = """# Settings
 <!-- Written by `python -m tools.settings_page`. Change salnode/settings/, not this page. -->
 
 Settings are a preset and changes to it. A change comes from a TOML file (`--config`), a flag (`--set KEY=VALUE`), a
-running node's control socket (`salnode set`, the viewer) or Python (`Settings.changed`). A bad key or value is refused by
-name and changes nothing. Files are UTF-8, up to 1 MiB, and paths in them are relative to the file.
+running node's control socket (`salnode set`, the viewer) or Python (`Settings.changed`). A bad key or value is refused
+by name and changes nothing. Files are UTF-8, up to 1 MiB, and paths in them are relative to the file.
 
 ```toml
 preset = "default"
@@ -36,8 +36,8 @@ ignore = [[0.0, 0.85, 1.0, 0.15]]
 | `published` | Lau's and Sarma's methods and constants: nothing fitted, no memory between frames |
 | `osberger` | `published`, ranked by Osberger and Maeder's model |
 
-`[camera]` applies to every camera and `[cameras.NAME]` to one, whose optics replace the shared ones and whose zones add to
-them. ΔE is distance in L\\*a\\*b\\*. [Methods](methods.md) says what each stage does.
+`[camera]` applies to every camera and `[cameras.NAME]` to one, whose optics replace the shared ones and whose zones
+add to them. ΔE is distance in L\\*a\\*b\\*. [Methods](methods.md) says what each stage does.
 """
 
 

@@ -54,7 +54,7 @@ def find_candidates(lab: Floats, scene: Scene) -> Candidates:
         vectors, energy, np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 2)
     )
     chains = link(ridges, energy.shape)
-    busy = cv2.blur(cv2.sqrt(energy), (5, 5))
+    busy = cv2.blur(np.sqrt(energy), (5, 5))
     planes = (energy, local, busy, scene.planes["context"], scene.planes["outline"])
     segments = scene.segments
     cues = _describe(*ridges, planes, half, coarse, colour, overall, segments.labels, scene.means, segments.graph.sums)

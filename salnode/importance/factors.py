@@ -27,14 +27,14 @@ def _stretched(values: Array) -> Array:
 def foreground(scene: Scene) -> Array:
     """How little of a region's outline is the frame's edge, or that of a background it was cut from. Lau (2000), 3.10.
 
-    A region's group is itself and the regions of its cluster that touch the frame's edge. The smaller its share of
+    A region's group is itself and the regions of its colour that touch the frame's edge. The smaller its share of
     that group, the likelier it is a scrap of the same surface, cut off by something in front.
     """
     graph, on_edge = scene.segments.graph, scene.segments.geometry.frame_border
     outline, touches = scene.perimeters + on_edge, on_edge > 0
 
     def over_group(values: Floats) -> Array:
-        return np.bincount(graph.cluster, values * touches)[graph.cluster]
+        return sum_over_alike(scene.colours, values * touches, VERY_SAME_COLOUR)
 
     group_share = over_group(on_edge) / np.maximum(over_group(outline), 1)
     occlusion = 1 - 2 * np.minimum(0.5, graph.areas / (over_group(graph.areas) + graph.areas * ~touches))
@@ -76,7 +76,8 @@ def location(scene: Scene) -> Array:
 
 def size(scene: Scene) -> Array:
     """Lau (2000), 3.2."""
-    return np.minimum(scene.segments.graph.areas / (scene.ranking.full_size * scene.segments.labels.size), 1)
+    share: Array = scene.segments.graph.areas / scene.segments.labels.size
+    return np.minimum(share / scene.ranking.full_size, 1)
 
 
 def saturation(scene: Scene) -> Array:
@@ -111,7 +112,7 @@ def popout(scene: Scene) -> Array:
 
 
 def backdrop(scene: Scene) -> Array | None:
-    """How much of what has just this colour is off any object. It unmasks the ground seen through a ring or between legs."""
+    """How much of what has just this colour is off any object. It unmasks ground seen through a gap."""
     if "context" not in scene.planes:
         return None
     areas = scene.segments.graph.areas.copy()

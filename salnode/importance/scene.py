@@ -44,7 +44,7 @@ class Scene:
     def around(self, per_border: Floats) -> Floats:
         """Each region's sum of a value over its borders."""
         graph = self.segments.graph
-        return np.bincount(graph.pairs.ravel(), per_border.repeat(2), len(graph.cluster)).astype(np.float32)
+        return np.bincount(graph.pairs.ravel(), per_border.repeat(2), graph.size).astype(np.float32)
 
     def along(self, per_border: Floats) -> Floats:
         """Each region's mean over its outline of a value that is given as a sum for each border."""

@@ -28,7 +28,7 @@ class Segments(NamedTuple):
 
     def mean_of(self, plane: Floats) -> Floats:
         """Each region's mean of a (height, width) plane."""
-        return sum_over(self.runs, plane, len(self.graph.cluster)) / self.graph.areas
+        return sum_over(self.runs, plane, self.graph.size) / self.graph.areas
 
 
 def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) -> Segments:
@@ -57,5 +57,5 @@ def regions_of(clusters: Ints, features: Floats, lab: Floats, settings: Segmenta
     labels = number.take(labels)
     runs = find_runs(labels)
     return Segments(
-        labels, graph, runs, Geometry(*measure(runs, len(graph.cluster), *labels.shape)), len(features) - len(lab) + 3
+        labels, graph, runs, Geometry(*measure(runs, graph.size, *labels.shape)), len(features) - len(lab) + 3
     )

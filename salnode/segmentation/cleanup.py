@@ -58,19 +58,19 @@ def remove_thin(clusters: Ints, lab: Floats) -> Ints:
 
 def clean_up(graph: RegionGraph, settings: Segmentation) -> tuple[RegionGraph, Ints]:
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
-    number = np.arange(len(graph.cluster), dtype=np.int32)
+    number = np.arange(graph.size, dtype=np.int32)
     least_area = settings.min_area * float(graph.areas.sum())
     keep_contrast = settings.keep_contrast or np.inf
     while True:
-        count = len(graph.cluster)
+        count = graph.size
         graph, step = graph.joined(absorb_small(graph.means(), graph.sums, graph.pairs, least_area, keep_contrast))
         number = step[number]
-        if len(graph.cluster) == count:
+        if graph.size == count:
             if count <= MAX_REGIONS:
                 break
             least_area, keep_contrast = max(1.5 * least_area, SPECK), 1.5 * keep_contrast
     graph, step = graph.joined(join_alike(graph.means(), graph.pairs, settings.alike))
-    floors = np.zeros(len(graph.cluster), np.float32)
+    floors = np.zeros(graph.size, np.float32)
     graph, last = graph.joined(join_weakly_parted(floors, graph.pairs, graph.borders, settings.weak_border))
     return graph, last[step][number]
 

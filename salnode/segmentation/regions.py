@@ -13,12 +13,14 @@ from salnode.segmentation.sampling import label_sums
 class RegionGraph(NamedTuple):
     sums: Floats
     """(regions, 1 + features): area, then each feature's sum."""
-    cluster: Ints
-    """The cluster of each region's largest part."""
     pairs: Ints
     """(borders, 2): the regions that touch."""
     borders: Floats
     """(borders, 2): each border's length, and the sum along it of the step in colour across it."""
+
+    @property
+    def size(self) -> int:
+        return len(self.sums)
 
     @property
     def areas(self) -> Floats:
@@ -34,43 +36,31 @@ class RegionGraph(NamedTuple):
         if count == len(parent):
             return self, number
         pairs, index = distinct_pairs(self.pairs, number)
-        cluster = _of_largest_part(self.cluster, self.sums, number, count)
-        return RegionGraph(
-            add_rows(self.sums, number, count), cluster, pairs, add_rows(self.borders, index, len(pairs))
-        ), number
+        return RegionGraph(add_rows(self.sums, number, count), pairs, add_rows(self.borders, index, len(pairs))), number
 
 
 def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, RegionGraph]:
     """Split (height, width) `clusters` into 4-connected regions. Gives each pixel's region, and their graph."""
-    labels, cluster = connected_components(clusters)
+    labels, count = connected_components(clusters)
     ends, steps = border_steps(labels, lab)
-    pairs, index = distinct_pairs(ends, np.arange(len(cluster), dtype=np.int32))
-    sums = label_sums(features, labels, len(cluster))
-    return labels, RegionGraph(sums, cluster, pairs, add_rows(steps, index, len(pairs)))
+    pairs, index = distinct_pairs(ends, np.arange(count, dtype=np.int32))
+    sums = label_sums(features, labels, count)
+    return labels, RegionGraph(sums, pairs, add_rows(steps, index, len(pairs)))
 
 
 @kernel
-def _of_largest_part(values: Ints, sums: Floats, number: Ints, count: int) -> Ints:
-    chosen, largest = np.empty(count, np.int32), np.zeros(count, np.float32)
-    for part in range(len(number)):
-        if sums[part, 0] > largest[number[part]]:
-            chosen[number[part]], largest[number[part]] = values[part], sums[part, 0]
-    return chosen
-
-
-@kernel
-def connected_components(clusters: Ints) -> tuple[Ints, Ints]:
-    """Number the 4-connected patches of equal value. Gives each pixel's patch, and each patch's value."""
+def connected_components(clusters: Ints) -> tuple[Ints, int]:
+    """Number the 4-connected patches of equal value. Gives each pixel's patch, and how many there are."""
     height, width = clusters.shape
     labels = np.empty((height, width), np.int32)
-    parent, value = np.empty(height * width, np.int32), np.empty(height * width, np.int32)
+    parent = np.empty(height * width, np.int32)
     meetings = np.empty(width + 1, np.int32)
     run = -1
     for y in range(height):
         row, out, previous = clusters[y], labels[y], -1
         for x in range(width):
             run += row[x] != previous
-            out[x], parent[run], value[run], previous = run, run, row[x], row[x]
+            out[x], parent[run], previous = run, run, row[x]
         if y == 0:
             continue
         above, runs_above = clusters[y - 1], labels[y - 1]
@@ -83,13 +73,10 @@ def connected_components(clusters: Ints) -> tuple[Ints, Ints]:
             x = meetings[meeting]
             parent[root(parent, out[x])] = root(parent, runs_above[x])
     number, count = number_sets(parent[: run + 1])
-    values = np.empty(count, np.int32)
-    for index in range(run + 1):
-        values[number[index]] = value[index]
     flat = labels.reshape(-1)
     for pixel in range(len(flat)):
         flat[pixel] = number[unsigned(flat[pixel])]
-    return labels, values
+    return labels, count
 
 
 @kernel

@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -32,9 +33,14 @@ class Declaration(Struct, frozen=True):
     choices: tuple[Any, ...]
 
 
+@cache
+def _shape_of(kind: Any) -> inspect.Type:
+    return inspect.type_info(kind)
+
+
 def declarations(section: type[Struct]) -> Iterator[Declaration]:
     """Every setting under `section`, by its dotted key."""
-    return _walk(inspect.type_info(section), "")
+    return _walk(_shape_of(section), "")
 
 
 def _walk(node: inspect.Type, key: str) -> Iterator[Declaration]:
@@ -57,7 +63,7 @@ def _walk(node: inspect.Type, key: str) -> Iterator[Declaration]:
 
 def checked(values: Mapping[str, Any], kind: type[T]) -> T:
     """Build `kind` from plain values, or raise `ValueError` naming the key that is wrong."""
-    _check_keys(values, inspect.type_info(kind), "")
+    _check_keys(values, _shape_of(kind), "")
     try:
         return msgspec.convert(values, kind)
     except msgspec.ValidationError as error:

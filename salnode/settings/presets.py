@@ -12,7 +12,7 @@ _PUBLISHED: dict[str, Any] = {
         "reach": 0.0,
         "min_area": 0.005,
         "keep_contrast": 0.0,
-        "alike": 4.0,
+        "alike": 7.0,
         "weak_border": 5.5,
     },
     "weights": _NOTHING_FITTED | {"foreground": 1.0, "contrast": 0.5, "hue": 0.3, "location": 0.3, "size": 0.3},

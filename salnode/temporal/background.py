@@ -34,7 +34,9 @@ class Background:
         self._log_gain = self._age_s = self._usual_share = 0.0
         return np.zeros(image.shape[1:], np.float32)
 
-    def step(self, image_bgr: Bytes, planes: dict[str, Floats], elapsed_s: float, absorb_s: float) -> tuple[Floats, bool]:
+    def step(
+        self, image_bgr: Bytes, planes: dict[str, Floats], elapsed_s: float, absorb_s: float
+    ) -> tuple[Floats, bool]:
         """The `change` factor at each pixel, and whether the scene as a whole is changing."""
         image = np.array(cv2.split(image_bgr), np.float32)
         objects = planes["context"] if "context" in planes else np.zeros_like(image[0])

@@ -36,6 +36,13 @@ def test_background_seen_through_a_ring_stays_background():
     assert factor("border", ring)[30, 40] == 1  # where Osberger and Maeder's measure fails
 
 
+def test_published_does_not_look_at_the_wall_through_a_ring():
+    result = salnode.analyze(
+        discs((320, 240, 150, BLUE), (320, 240, 90, (128,) * 3)), salnode.Settings.preset("published")
+    )
+    assert result.regions[result.labels[60, 80]].factors["foreground"] < 0.3
+
+
 def test_a_large_object_on_the_border_beats_scraps_there():
     scene = ground()
     scene[15:, 20:60], scene[:8, :8], scene[:8, -8:] = 1, 2, 3

@@ -27,7 +27,6 @@ def test_regions_and_their_borders(shape):
     labels, graph = regions.connect_regions(clusters, lab, lab)
     parts = [cv2.connectedComponents((clusters == kind).view(np.uint8), connectivity=4)[1] for kind in range(5)]
     assert same_partition(labels, 5 * np.sum(parts, axis=0) + clusters)
-    np.testing.assert_array_equal(graph.cluster[labels], clusters)
     expected = {}
     for here, there in crossings(labels):
         pair = tuple(sorted((labels[here], labels[there])))
@@ -41,11 +40,10 @@ def test_regions_and_their_borders(shape):
 def test_a_joined_graph_is_that_of_the_joined_picture():
     lab = colours((40, 56))
     labels, graph = regions.connect_regions(blobs(2), lab, lab)
-    parent = np.minimum(np.arange(len(graph.cluster), dtype=np.int32), 5)
+    parent = np.minimum(np.arange(graph.size, dtype=np.int32), 5)
     joined, number = graph.joined(parent)
     np.testing.assert_array_equal(joined.areas, np.bincount(number[labels].ravel()))
     assert joined.borders[:, 0].sum() == len(list(crossings(number[labels])))
-    assert joined.cluster[5] == graph.cluster[5 + graph.areas[5:].argmax()]
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -95,7 +93,7 @@ def joined(count, pairs):
 def test_the_three_merges(seed):
     lab = colours((24, 30), seed)
     _, graph = regions.connect_regions(blobs(seed, (24, 30)), lab, lab)
-    means, count, pairs = graph.means(), len(graph.cluster), graph.pairs.tolist()
+    means, count, pairs = graph.means(), graph.size, graph.pairs.tolist()
     apart = np.linalg.norm(means[:, None] - means, axis=2)
 
     alike = [pair for pair in pairs if apart[tuple(pair)] < 6]
@@ -134,4 +132,4 @@ def test_no_more_than_256_regions_however_distinct():
     clusters = (np.arange(120)[:, None] // 4 * 40 + np.arange(160) // 4).astype(np.int32)
     lab = np.random.default_rng(0).uniform(-100, 100, (3, 1200)).astype(np.float32)[:, clusters].copy()
     found = regions_of(clusters, lab, lab, Segmentation(min_area=0.0))
-    assert 50 < found.labels.max() + 1 == len(found.graph.cluster) <= 256
+    assert 50 < found.labels.max() + 1 == found.graph.size <= 256
