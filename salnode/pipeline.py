@@ -16,7 +16,7 @@ from salnode.importance.network import Network
 from salnode.importance.ranking import rank_regions
 from salnode.importance.scene import Scene
 from salnode.importance.targets import find_targets
-from salnode.kernels import saying_when_compiling
+from salnode.kernels import loading_kernels
 from salnode.report import Report
 from salnode.result import Event, Result
 from salnode.segmentation import segment
@@ -162,7 +162,7 @@ def warm_up() -> None:
     """Compile every kernel, or load it from numba's cache, so that no frame has to wait for one."""
     frames = np.full((2, 48, 64, 3), 128, np.uint8)
     frames[0, 16:28, 20:32] = frames[1, 16:28, 24:36] = (0, 0, 255)
-    with saying_when_compiling():
+    with loading_kernels():
         for name in PRESETS:
             pipeline = Pipeline(Settings.preset(name))
             for number, frame in enumerate(frames):

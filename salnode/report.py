@@ -9,6 +9,7 @@ from salnode.arrays import Bytes, Floats
 from salnode.bearings import bearings
 from salnode.contours.tracing import Polylines
 from salnode.importance.ranking import Ranked
+from salnode.kernels.graphs import renumbered
 from salnode.result import Box, Fixation, Region
 from salnode.segmentation import Segments
 from salnode.settings import Calibration
@@ -22,12 +23,12 @@ class Report:
         self._size, self._segments, self._ranked = frame_size, segments, ranked
         rows, columns = segments.labels.shape
         self._scale = frame_size[0] / columns, frame_size[1] / rows
-        self._order = np.argsort(-ranked.importance, kind="stable")
-        self._rank = np.empty(len(self._order), np.uint8)
+        self._order = (-ranked.importance).argsort(kind="stable")
+        self._rank = np.empty(len(self._order), np.int32)
         self._rank[self._order] = np.arange(len(self._order))
 
     def labels(self) -> Bytes:
-        return self._rank.take(self._segments.labels)
+        return renumbered(self._segments.labels, self._rank).astype(np.uint8)
 
     def regions(self) -> list[Region]:
         order, ranked = self._order, self._ranked
@@ -42,7 +43,7 @@ class Report:
     def contours(self, lines: Polylines) -> list[Floats]:
         points = lines.points
         for axis, scale in enumerate(self._scale):
-            np.clip(points[:, axis] * scale + (scale - 1) / 2, 0, self._size[axis] - 1, out=points[:, axis])
+            points[:, axis] = np.minimum(np.maximum(points[:, axis] * scale + (scale - 1) / 2, 0), self._size[axis] - 1)
         return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
     def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:
@@ -101,7 +102,7 @@ class Report:
 def _to_frame(position: float, working: int, full: int) -> tuple[float, int]:
     """Along one axis: the frame's pixel nearest to `position` within its working pixel, and that working pixel."""
     cell = min(max(round(position), 0), working - 1)
-    first, last = (-((working - 2 * edge * full) // (2 * working)) for edge in (cell, cell + 1))
+    first, last = math.ceil(cell * full / working - 0.5), math.ceil((cell + 1) * full / working - 0.5)
     return float(min(max(round((position + 0.5) * full / working - 0.5), first), last - 1)), cell
 
 

@@ -2,16 +2,20 @@
 
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats, Ints
-from salnode.kernels import kernel, single
+from salnode.kernels import kernel, single, unsigned
 from salnode.kernels.lanes import LANES, fill, load, spread, store
 
 
 def shrink(image_bgr: Bytes, size: tuple[int, int]) -> Bytes:
     """A new picture of `size`, (width, height), in which each pixel is the mean of the area that it covers."""
     height, width, _ = image_bgr.shape
+    if (width, height) in ((2 * size[0], 2 * size[1]), (4 * size[0], 4 * size[1])):  # halving is quicker still
+        half = np.asarray(cv2.resize(image_bgr, (width // 2, height // 2), interpolation=cv2.INTER_AREA), np.uint8)
+        return half if width == 2 * size[0] else shrink(half, size)
     rows = np.ascontiguousarray(image_bgr).reshape(height, 3 * width)
     rows.flags.writeable = False  # on this view alone, so that writable and read-only frames share one compilation
     return _average_areas(rows, *_taps(height, size[1]), *_taps(width, size[0]))
@@ -42,11 +46,14 @@ def _average_areas(rows: Bytes, tops: Ints, row_shares: Floats, lefts: Ints, col
             lower_share = row_shares[y, tap + 1] if tap + 1 < row_shares.shape[1] else single(0)
             for index in range(len(upper)):
                 band[index] += upper_share * single(upper[index]) + lower_share * single(lower[index])
-        for x in range(width):
-            pixel = fill(0.5)  # only the first three lanes count: the next pixel overwrites the rest
+        for x in range(0, width, 2):  # only the first three lanes count: the next pixel overwrites the rest
+            beside = min(x + 1, width - 1)
+            one = other = fill(0.5)
             for tap in range(taps):
-                pixel += spread(column_shares, x * taps + tap) * load(band, 3 * (lefts[x] + tap))
-            store(line, 3 * x, pixel)
+                one += spread(column_shares, x * taps + tap) * load(band, 3 * (lefts[unsigned(x)] + tap))
+                other += spread(column_shares, beside * taps + tap) * load(band, 3 * (lefts[unsigned(beside)] + tap))
+            store(line, 3 * x, one)
+            store(line, 3 * beside, other)
         out = small[y]
         for index in range(len(out)):
             out[index] = np.int32(line[index])

@@ -5,26 +5,20 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from salnode.arrays import Array, Floats, Ints
-from salnode.contours.energy import Filters, energy_vectors, frame_sigma, gabor_bank, gaussian, magnitude, make_filters
-from salnode.contours.thresholds import FAINTEST_STEP, local_sigma, oed_threshold
+from salnode.arrays import Floats, Ints
+from salnode.contours.energy import colour_energy, frame_sigma
+from salnode.contours.thresholds import FAINTEST_STEP, WINDOW, local_sigma, oed_threshold
 from salnode.contours.tracing import Chains, Ridges, find_ridges, link
-from salnode.importance.network import Network
+from salnode.importance.network import ONE, Network
 from salnode.importance.scene import Scene
 from salnode.kernels import inlined, kernel, single, unsigned
+from salnode.kernels.graphs import squared_distance
 
-
-def _sharp_filters() -> Filters:
-    """3x3 Gabor filters that part edges two pixels apart. Blind to flat grey, they need no difference of Gaussians."""
-    bank = gabor_bank(wavelength=5, envelope=0.7, radius=1)
-    return make_filters(bank - gaussian(0.7, 1)[..., None, None] * bank.sum(axis=(0, 1)))
-
-
-SHARP = _sharp_filters()
-COLOUR_GAIN, COARSE_GAIN = 0.7, 0.15
-LENIENCE = 0.2
+LENIENCE = 0.3
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
 CUES = 20
+HALFWAY = np.array([15, 2, 2, 1, 6, 4, 8, 15, 8, 1, 0.2, 1, 20, 150, 3, 12], np.float32)
+"""A cue x is squashed to x / (x + this)."""
 CHANNELS = (CUES, 1)
 ALONG = 6
 """Points to either side along a chain over which evidence is pooled."""
@@ -40,24 +34,16 @@ class Candidates(NamedTuple):
 
 def find_candidates(lab: Floats, scene: Scene) -> Candidates:
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
-    size = lab.shape[:0:-1]
-    half = np.array([cv2.pyrDown(plane) for plane in lab])
-    coarse = energy_vectors(half[0], SHARP)
-    colour = energy_vectors(lab[1], SHARP)
-    colour += energy_vectors(lab[2], SHARP)
-    vectors = energy_vectors(lab[0], SHARP)
-    for whole, chroma, broad in zip(vectors, colour, coarse, strict=True):
-        whole += cv2.addWeighted(chroma, COLOUR_GAIN, cv2.pyrUp(broad, dstsize=size), COARSE_GAIN, 0)
-    energy = magnitude(vectors)
-    local, overall = local_sigma(energy), frame_sigma(energy)
-    ridges = find_ridges(
-        vectors, energy, np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 2)
-    )
+    fine = colour_energy(lab)
+    energy, half = fine[2], np.array([cv2.pyrDown(plane) for plane in lab])
+    overall, pooled = frame_sigma(energy), cv2.resize(energy, half.shape[:0:-1], interpolation=cv2.INTER_LINEAR)
+    local, busy = local_sigma(pooled, WINDOW // 2), cv2.blur(np.sqrt(pooled), (3, 3))
+    least = np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 2)
+    ridges = find_ridges(fine[:2], energy, np.asarray(cv2.resize(least, energy.shape[::-1]), np.float32))
     chains = link(ridges, energy.shape)
-    busy = cv2.blur(np.sqrt(energy), (5, 5))
-    planes = (energy, local, busy, scene.planes["context"], scene.planes["outline"])
-    segments = scene.segments
-    cues = _describe(*ridges, planes, half, coarse, colour, overall, segments.labels, scene.means, segments.graph.sums)
+    broad = np.concatenate([half, colour_energy(half)[:2], local[None], busy[None]])
+    maps = fine, broad, scene.planes["context"], scene.planes["outline"]
+    cues = _describe(*ridges, *maps, overall, scene.segments.labels, scene.means, scene.areas)
     _add_chain_cues(cues, ridges.normals, *chains)
     return Candidates(ridges, chains, energy, cues)
 
@@ -65,14 +51,9 @@ def find_candidates(lab: Floats, scene: Scene) -> Candidates:
 def weigh(network: Network, candidates: Candidates) -> Floats:
     """Each ridge point's log odds of being a contour that a person would draw, pooled along its chain."""
     count = len(candidates.cues)
-    rows = np.zeros((1, -(-(count + 1) // 512) * 512, CUES), np.float32)  # few sizes, so few sets of buffers
-    rows[0, :count] = candidates.cues
-    return pool_along(network(rows)[0, :count, 0].copy(), *candidates.chains)
-
-
-@inlined
-def _squash(value: float, middle: float) -> float:
-    return single(value) / (single(value) + single(middle))
+    rows = np.zeros((1, -(-(count + 1) // 256) * 256, CUES), np.int16)  # few sizes, so few sets of buffers
+    rows[0, :count] = candidates.cues * ONE
+    return pool_along(network(rows)[0, :count, 0] * np.float32(1 / ONE), *candidates.chains)
 
 
 @inlined
@@ -86,50 +67,49 @@ def _describe(
     pixels: Ints,
     points: Floats,
     normals: Floats,
-    planes: tuple[Array, ...],
-    half: Floats,
-    coarse: Floats,
-    colour: Floats,
+    fine: Floats,
+    broad: Floats,
+    context: Floats,
+    outline: Floats,
     overall: float,
     labels: Ints,
     means: Floats,
-    sums: Floats,
+    areas: Floats,
 ) -> Floats:
-    energy, local, busy, context, outline = planes
-    height, width = energy.shape
-    cues = np.zeros((len(pixels), CUES), np.float32)
+    """The first 16 cues. `broad` is at half size: L*, a*, b*, energy vectors, local σ, and how busy the picture is."""
+    height, width = labels.shape
+    cues = np.empty((len(pixels), CUES), np.float32)
     near, far, zero = single(1.7), single(4.5), single(0)
     for point in range(len(pixels)):
-        x, y, dx, dy, cue = points[point, 0], points[point, 1], normals[point, 0], normals[point, 1], cues[point]
+        x, y, dx, dy = points[point, 0], points[point, 1], normals[point, 0], normals[point, 1]
         row, column = unsigned(pixels[point]) // unsigned(width), unsigned(pixels[point]) % unsigned(width)
-        here, cosine, sine = energy[row, column], dx * dx - dy * dy, (dx + dx) * dy
-        y0, x0 = row // 2, column // 2
-        cue[0] = _squash(np.sqrt(here), 15)
-        cue[1] = _squash(here, 2 * local[row, column])
-        cue[2] = _squash(here, 2 * overall)
-        cue[3] = _squash(max(coarse[0, y0, x0] * cosine + coarse[1, y0, x0] * sine, zero), here)
-        cue[4] = _squash(np.sqrt(max(colour[0, row, column] * cosine + colour[1, row, column] * sine, zero)), 6)
+        here, y0, x0 = fine[2, row, column], unsigned(row >> 1), unsigned(column >> 1)
+        cues[point, 0], cues[point, 1], cues[point, 2] = np.sqrt(here), here / broad[5, y0, x0], here / single(overall)
+        cues[point, 3] = max(broad[3, y0, x0] * (dx * dx - dy * dy) + broad[4, y0, x0] * (dx + dx) * dy, zero) / here
+        cues[point, 4] = np.sqrt(fine[3, row, column])
         y1, x1 = _beside(x, y, far * dx, far * dy, height, width)
         y2, x2 = _beside(x, y, -far * dx, -far * dy, height, width)
-        cue[5] = _squash(min(busy[y1, x1], busy[y2, x2]), 4)
-        cue[6] = _squash(max(busy[y1, x1], busy[y2, x2]), 8)
-        cue[7] = _squash(abs(half[0, y1 // 2, x1 // 2] - half[0, y2 // 2, x2 // 2]), 15)
-        red, yellow = (
-            half[1, y1 // 2, x1 // 2] - half[1, y2 // 2, x2 // 2],
-            half[2, y1 // 2, x1 // 2] - half[2, y2 // 2, x2 // 2],
+        cues[point, 9], cues[point, 10] = min(context[y1, x1], context[y2, x2]), outline[row, column]
+        y1, x1, y2, x2 = unsigned(y1 >> 1), unsigned(x1 >> 1), unsigned(y2 >> 1), unsigned(x2 >> 1)
+        cues[point, 5], cues[point, 6] = (
+            min(broad[6, y1, x1], broad[6, y2, x2]),
+            max(broad[6, y1, x1], broad[6, y2, x2]),
         )
-        cue[8] = _squash(np.sqrt(red * red + yellow * yellow), 8)
-        cue[9] = min(context[y1, x1], context[y2, x2])
-        cue[10] = _squash(outline[row, column], 0.2)
+        cues[point, 7] = abs(broad[0, y1, x1] - broad[0, y2, x2])
+        cues[point, 8] = np.sqrt(
+            (broad[1, y1, x1] - broad[1, y2, x2]) ** 2 + (broad[2, y1, x1] - broad[2, y2, x2]) ** 2
+        )
         y1, x1 = _beside(x, y, near * dx, near * dy, height, width)
         y2, x2 = _beside(x, y, -near * dx, -near * dy, height, width)
-        cue[11] = abs(context[y1, x1] - context[y2, x2])
-        one, other = unsigned(labels[y1, x1]), unsigned(labels[y2, x2])
-        apart = (means[one, 0] - means[other, 0]) ** 2 + (means[one, 1] - means[other, 1]) ** 2
-        cue[12] = _squash(np.sqrt(apart + (means[one, 2] - means[other, 2]) ** 2), 20)
-        cue[13] = _squash(min(sums[one, 0], sums[other, 0]), 150) if one != other else zero
-        cue[14] = _squash(min(min(x, width - 1 - x), min(y, height - 1 - y)), 3)
-        cue[15] = _squash(np.sqrt(overall), 12)
+        one, other = labels[y1, x1], labels[y2, x2]
+        cues[point, 11], cues[point, 12] = (
+            abs(context[y1, x1] - context[y2, x2]),
+            np.sqrt(squared_distance(means, one, other)),
+        )
+        cues[point, 13] = min(areas[unsigned(one)], areas[unsigned(other)]) * single(one != other)
+        cues[point, 14], cues[point, 15] = min(min(x, width - 1 - x), min(y, height - 1 - y)), np.sqrt(overall)
+        for cue in range(len(HALFWAY)):
+            cues[point, cue] /= cues[point, cue] + HALFWAY[cue]
     return cues
 
 
@@ -140,20 +120,23 @@ def _add_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) ->
     for place in range(len(order)):
         point = unsigned(order[place])
         dx, dy = normals[point, 0], normals[point, 1]
-        for column, value in enumerate((dx * dx - dy * dy, (dx + dx) * dy, cues[point, 1], cues[point, 7])):
-            running[place + 1, column] = running[place, column] + value
+        running[place + 1, 0], running[place + 1, 1] = (
+            running[place, 0] + dx * dx - dy * dy,
+            running[place, 1] + (dx + dx) * dy,
+        )
+        running[place + 1, 2], running[place + 1, 3] = (
+            running[place, 2] + cues[point, 1],
+            running[place, 3] + cues[point, 7],
+        )
     for chain in range(len(starts) - 1):
-        for place in range(starts[chain], starts[chain + 1]):
-            first, last = max(place - ALONG, starts[chain]), min(place + ALONG + 1, starts[chain + 1])
-            cue, before, after, share = (
-                cues[order[place]],
-                running[first],
-                running[last],
-                single(1 / (last - first)),
-            )
-            cue[16] = _squash(starts[chain + 1] - starts[chain], 12)
-            cue[17] = share * np.sqrt((after[0] - before[0]) ** 2 + (after[1] - before[1]) ** 2)
-            cue[18], cue[19] = share * (after[2] - before[2]), share * (after[3] - before[3])
+        begin, end = starts[chain], starts[chain + 1]
+        for place in range(begin, end):
+            first, last = unsigned(max(place - ALONG, begin)), unsigned(min(place + ALONG + 1, end))
+            point, share = unsigned(order[place]), single(1) / single(last - first)
+            turn = (running[last, 0] - running[first, 0]) ** 2 + (running[last, 1] - running[first, 1]) ** 2
+            cues[point, 16], cues[point, 17] = single(end - begin) / single(end - begin + 12), share * np.sqrt(turn)
+            cues[point, 18] = share * (running[last, 2] - running[first, 2])
+            cues[point, 19] = share * (running[last, 3] - running[first, 3])
 
 
 @kernel

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from salnode.arrays import Floats
+from salnode.arrays import Array, Floats
 from salnode.contours.baselines import local_percentile, second_crossing
 from salnode.contours.energy import frame_sigma
 
@@ -19,9 +19,9 @@ HEAVY_TAIL = 5.0
 ABOVE_NOISE = 30.0
 
 
-def local_sigma(energy: Floats) -> Floats:
+def local_sigma(energy: Array, window: int = WINDOW) -> Floats:
     """The root mean square of `energy` in the window round each pixel."""
-    return np.sqrt(np.maximum(cv2.blur(energy * energy, (WINDOW, WINDOW)), 0))
+    return np.sqrt(np.maximum(cv2.blur(energy * energy, (window, window)), 1e-6))
 
 
 def oed_threshold(sigma: Floats, overall: float, slope: float) -> Floats:
@@ -51,6 +51,7 @@ def noise_floor(energy: Floats) -> float:
 
     Energy in a picture of something has a heavy tail (III.D). Where it has none, the frame is mostly noise.
     """
-    sample = energy[::5, ::5].ravel()
-    quartile = float(np.partition(sample, len(sample) // 4)[len(sample) // 4])
+    sample = energy[1::5, 1::5].flatten() if min(energy.shape) > 1 else energy.flatten()
+    sample.partition(len(sample) // 4)
+    quartile = sample.item(len(sample) // 4)
     return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if frame_sigma(energy) < HEAVY_TAIL * quartile else 0)

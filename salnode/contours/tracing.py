@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
-from salnode.kernels import inlined, kernel, single, unsigned
+from salnode.kernels import kernel, single, unsigned
 
 
 class Ridges(NamedTuple):
@@ -37,20 +37,20 @@ def _thin(vectors: Floats, energy: Floats, least: Floats) -> tuple[Ints, Floats,
     pixels = np.empty(height * width + 1, np.int32)
     shifts, shift = np.empty(height * width + 1, np.float32), np.empty(width, np.float32)
     count, one, half = np.uint64(0), single(1), single(0.5)
-    for y in range(1, height - 1):
-        above, row, below, floor = energy[y - 1], energy[y], energy[y + 1], least[y]
-        cosines, sines = vectors[0, y], vectors[1, y]
+    for above in range(height - 2):
+        y, below = above + 1, above + 2
         for x in range(width - 2):
-            here, cosine, sine = row[x + 1], cosines[x + 1], sines[x + 1]
-            north_west, north, north_east, west, east = above[x], above[x + 1], above[x + 2], row[x], row[x + 2]
-            south_west, south, south_east = below[x], below[x + 1], below[x + 2]
+            here, cosine, sine = energy[y, x + 1], vectors[0, y, x + 1], vectors[1, y, x + 1]
+            north_west, north, north_east = energy[above, x], energy[above, x + 1], energy[above, x + 2]
+            south_west, south, south_east = energy[below, x], energy[below, x + 1], energy[below, x + 2]
+            west, east = energy[y, x], energy[y, x + 2]
             lean = abs(sine) / (here + abs(cosine))  # the tangent of the normal's angle to the nearer axis
             upright, falling = cosine >= 0, sine >= 0
             before = (one - lean) * (west if upright else north)
             before += lean * (north_west if falling else (south_west if upright else north_east))
             after = (one - lean) * (east if upright else south)
             after += lean * (south_east if falling else (north_east if upright else south_west))
-            peak = (here > before) & (here >= after) & (here > floor[x + 1])
+            peak = (here > before) & (here >= after) & (here > least[y, x + 1])
             shift[x] = half * (after - before) / (here + here - before - after) if peak else one
         for x in range(width - 2):
             pixels[count], shifts[count] = y * width + x + 1, shift[x]
@@ -74,59 +74,59 @@ def link(ridges: Ridges, shape: tuple[int, ...]) -> Chains:
 
 @kernel
 def _choose_partners(pixels: Ints, points: Floats, normals: Floats, height: int, width: int) -> Ints:
-    """(points, 2): the best neighbour behind and ahead of each point, or -1."""
-    at = np.empty(height * width, np.int32)
-    at[:] = -1
-    partner, cost = np.empty((len(pixels), 2), np.int32), np.empty((len(pixels), 2), np.float32)
-    partner[:], cost[:] = -1, np.inf
+    """(points, 2): the best neighbour behind and ahead of each point if the choice is mutual, or else -1.
+
+    Until then points are numbered from 1 and prices are negative, so that 0 means none.
+    """
+    at = np.zeros(height * width, np.int32)
+    pairs = np.empty((4 * len(pixels) + 1, 2), np.int32)
+    count = 0
     for point in range(len(pixels)):
-        at[pixels[point]] = point
+        at[unsigned(pixels[point])] = 1 + point
         for step in (1, width - 1, width, width + 1):  # ridges keep off the frame's edge, so these exist
-            other = at[pixels[point] - step]
-            if other < 0:
-                continue
-            dx, dy = points[other, 0] - points[point, 0], points[other, 1] - points[point, 1]
-            ahead = dx * normals[point, 1] - dy * normals[point, 0]
-            back = dy * normals[other, 0] - dx * normals[other, 1]
-            agreement = abs(normals[point, 0] * normals[other, 0] + normals[point, 1] * normals[other, 1])
-            length = np.sqrt(dx * dx + dy * dy)
-            if agreement > 0.5 and abs(ahead) + abs(back) > 0.8 * length:
-                price = 3 * length - abs(ahead) - abs(back) - agreement
-                side, other_side = int(ahead > 0), int(back > 0)
-                if price < cost[point, side]:
-                    partner[point, side], cost[point, side] = other, price
-                if price < cost[other, other_side]:
-                    partner[other, other_side], cost[other, other_side] = point, price
-    return partner
-
-
-@inlined
-def _linked(partner: Ints, point: int, side: int) -> int:
-    other = partner[point, side]
-    return other if other >= 0 and (partner[other, 0] == point or partner[other, 1] == point) else -1
+            other = at[unsigned(pixels[point] - step)] - 1
+            pairs[unsigned(count), 0], pairs[unsigned(count), 1] = point, other
+            count += other >= 0
+    partner, cost = np.zeros((len(pixels), 2), np.int32), np.zeros((len(pixels), 2), np.float32)
+    for pair in range(count):
+        point, other = unsigned(pairs[pair, 0]), unsigned(pairs[pair, 1])
+        dx, dy = points[other, 0] - points[point, 0], points[other, 1] - points[point, 1]
+        ahead = dx * normals[point, 1] - dy * normals[point, 0]
+        back = dy * normals[other, 0] - dx * normals[other, 1]
+        agreement = abs(normals[point, 0] * normals[other, 0] + normals[point, 1] * normals[other, 1])
+        length, along = np.sqrt(dx * dx + dy * dy), abs(ahead) + abs(back)
+        price = single(3 * length - along - agreement - 10) * single((agreement > 0.5) & (along > 0.8 * length))
+        for one, side, chosen in ((point, unsigned(ahead > 0), other), (other, unsigned(back > 0), point)):
+            partner[one, side] = 1 + chosen if price < cost[one, side] else partner[one, side]
+            cost[one, side] = min(price, cost[one, side])
+    links = np.empty((len(pixels), 2), np.int32)
+    for point in range(len(pixels)):
+        for side in range(2):
+            other = partner[point, side] - 1
+            mutual = (partner[other, 0] == 1 + point) | (partner[other, 1] == 1 + point)
+            links[point, side] = other if mutual else -1
+    return links
 
 
 @kernel
-def _follow(partner: Ints) -> tuple[Ints, Ints]:
-    count = len(partner)
+def _follow(links: Ints) -> tuple[Ints, Ints]:
+    count = len(links)
     order, starts = np.empty(2 * count, np.int32), np.empty(count + 1, np.int32)
-    links = np.empty((count, 2), np.int32)
-    for point in range(count):
-        links[point, 0], links[point, 1] = _linked(partner, point, 0), _linked(partner, point, 1)
-    seen = np.zeros(count, np.uint8)
+    seen = np.zeros(count, np.int32)
     length = chains = 0
     for loops in range(2):  # open chains from their ends; what is then left is closed
         for first in range(count):
-            if seen[first] or (not loops and min(links[first, 0], links[first, 1]) >= 0):
+            if seen[first] | ((loops == 0) & (min(links[first, 0], links[first, 1]) >= 0)):
                 continue
             starts[chains], chains = length, chains + 1
             previous, point = links[first, 0] if loops else -1, first
             while point >= 0:
-                order[length], length = point, length + 1
-                if seen[point]:
+                here = unsigned(point)
+                order[unsigned(length)], length = point, length + 1
+                if seen[here]:
                     break
-                seen[point] = 1
-                previous, point = point, links[point, 1] if links[point, 0] == previous else links[point, 0]
+                seen[here] = 1
+                previous, point = point, links[here, 0] + links[here, 1] - previous
     starts[chains] = length
     return order[:length], starts[: chains + 1]
 

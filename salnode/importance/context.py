@@ -3,7 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
-from salnode.importance.network import Network, picture_input, sigmoid
+from salnode.importance.network import ONE, Network, picture_input, sigmoid
 
 CHANNELS = (3, 12)
 MAPS = ("context", "outline", "seam")
@@ -18,4 +18,4 @@ def see_context(network: Network, glimpse_bgr: Bytes) -> Floats:
     for down in range(2):
         for across in range(2):
             maps[:, :, down, :, across] = cells[..., 2 * down + across :: 4].transpose(2, 0, 1)
-    return sigmoid(maps.reshape(len(MAPS), 2 * rows, 2 * columns))
+    return sigmoid(maps.reshape(len(MAPS), 2 * rows, 2 * columns) * np.float32(1 / ONE))

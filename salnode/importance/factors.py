@@ -1,8 +1,10 @@
 """The factors of importance that come from the regions alone. Each gives every region a value from 0 to 1."""
 
+import math
 from collections.abc import Callable
 from functools import lru_cache
 
+import cv2
 import numpy as np
 
 from salnode.arrays import Array, Floats
@@ -19,9 +21,7 @@ HEAD_ASPECT = 1.5
 
 def _stretched(values: Array) -> Array:
     """Scaled to fill 0..1 within the frame. Lau (2000), 3.1.1."""
-    above: Array = values - values.min()
-    above /= max(above.max(), 1e-6)
-    return above
+    return cv2.normalize(values, values, 0, 1, cv2.NORM_MINMAX)
 
 
 def foreground(scene: Scene) -> Array:
@@ -30,15 +30,12 @@ def foreground(scene: Scene) -> Array:
     A region's group is itself and the regions of its colour that touch the frame's edge. The smaller its share of
     that group, the likelier it is a scrap of the same surface, cut off by something in front.
     """
-    graph, on_edge = scene.segments.graph, scene.segments.geometry.frame_border
-    outline, touches = scene.perimeters + on_edge, on_edge > 0
-
-    def over_group(values: Floats) -> Array:
-        return sum_over_alike(scene.colours, values * touches, VERY_SAME_COLOUR)
-
-    group_share = over_group(on_edge) / np.maximum(over_group(outline), 1)
-    occlusion = 1 - 2 * np.minimum(0.5, graph.areas / (over_group(graph.areas) + graph.areas * ~touches))
-    return _stretched(1 - np.maximum(on_edge / outline, occlusion * group_share))
+    on_edge, areas = scene.segments.geometry.frame_border, scene.areas
+    outline, touches = scene.perimeters + on_edge, np.sign(on_edge)
+    values = np.array([on_edge, outline * touches, areas * touches])
+    group_edge, group_outline, group_area = sum_over_alike(scene.colours, values, VERY_SAME_COLOUR)
+    occlusion = np.maximum(1 - 2 * areas / (group_area + areas - values[2]), 0)
+    return _stretched(-np.maximum(on_edge / outline, occlusion * group_edge / (group_outline + 1e-6)))
 
 
 def contrast(scene: Scene) -> Array:
@@ -48,9 +45,10 @@ def contrast(scene: Scene) -> Array:
 
 def _near_hue(scene: Scene, hue_deg: float, full_chroma: float) -> Array:
     """Lau (2000), 3.7."""
-    red, yellow = scene.means[:, 1], scene.means[:, 2]
-    apart = (1 - np.cos(np.arctan2(yellow, red) - np.radians(hue_deg))) / 0.1
-    near: Array = np.exp(-(apart**2)) * np.tanh(np.hypot(red, yellow) / full_chroma)
+    red, yellow, angle = scene.colours[1], scene.colours[2], math.radians(hue_deg)
+    chroma = np.hypot(red, yellow) + 1e-6
+    apart = 1 - (red * math.cos(angle) + yellow * math.sin(angle)) / chroma
+    near: Array = np.exp(apart * apart * -100) * np.tanh(chroma / full_chroma)
     return near
 
 
@@ -76,8 +74,8 @@ def location(scene: Scene) -> Array:
 
 def size(scene: Scene) -> Array:
     """Lau (2000), 3.2."""
-    share: Array = scene.segments.graph.areas / scene.segments.labels.size
-    return np.minimum(share / scene.ranking.full_size, 1)
+    share: Array = scene.areas / (scene.ranking.full_size * scene.segments.labels.size)
+    return np.minimum(share, 1)
 
 
 def saturation(scene: Scene) -> Array:
@@ -103,11 +101,9 @@ def ellipse(scene: Scene) -> Array:
 
 def popout(scene: Scene) -> Array:
     """Contrast with the surroundings, times the region's share of all that has its colour. The odd one out wins."""
-    areas = scene.segments.graph.areas.copy()
     enclosed = scene.perimeters / (scene.perimeters + scene.segments.geometry.frame_border)
-    odd: Array = (
-        contrast(scene) * areas / sum_over_alike(scene.colours, areas, SAME_COLOUR) * np.maximum(3 * enclosed - 2, 0)
-    )
+    share = scene.areas / sum_over_alike(scene.colours, scene.areas[None], SAME_COLOUR)[0]
+    odd: Array = contrast(scene) * share * np.maximum(3 * enclosed - 2, 0)
     return odd
 
 
@@ -115,24 +111,26 @@ def backdrop(scene: Scene) -> Array | None:
     """How much of what has just this colour is off any object. It unmasks ground seen through a gap."""
     if "context" not in scene.planes:
         return None
-    areas = scene.segments.graph.areas.copy()
-    off_object = areas * (1 - scene.mean_of("context"))
-    return sum_over_alike(scene.colours, off_object, VERY_SAME_COLOUR) / sum_over_alike(
-        scene.colours, areas, VERY_SAME_COLOUR
-    )
+    areas = np.array([scene.areas * (1 - scene.mean_of("context")), scene.areas])
+    off_object, alike = sum_over_alike(scene.colours, areas, VERY_SAME_COLOUR)
+    share: Array = off_object / alike
+    return share * share  # a thing may well share its colour with a little of the backdrop
 
 
 @kernel
 def sum_over_alike(colours: Floats, values: Array, tolerance: float) -> Floats:
-    """For each region, the sum of all regions' `values`, each counted by how close its (3, regions) colour is."""
-    alike = np.zeros(len(values), np.float32)
-    lightness, red, yellow = colours[0], colours[1], colours[2]
-    for other in range(len(values)):
-        for one in range(len(values)):
-            apart = (lightness[one] - lightness[other]) ** 2 + (red[one] - red[other]) ** 2
-            apart += (yellow[one] - yellow[other]) ** 2
-            alike[one] += values[other] * max(single(1) - apart * single(tolerance**-2), single(0)) ** 2
-    return alike
+    """For each region, the sums of (kinds, regions) `values` over all regions, counted by closeness in colour."""
+    kinds, count = values.shape
+    sums, close = np.zeros((kinds, count), np.float32), np.empty(count, np.float32)
+    for other in range(count):
+        for one in range(count):
+            apart = (colours[0, one] - colours[0, other]) ** 2 + (colours[1, one] - colours[1, other]) ** 2
+            apart += (colours[2, one] - colours[2, other]) ** 2
+            close[one] = max(single(1) - apart / single(tolerance * tolerance), single(0)) ** 2
+        for kind in range(kinds):
+            for one in range(count):
+                sums[kind, one] += values[kind, other] * close[one]
+    return sums
 
 
 def likeness(scene: Scene) -> Array | None:

@@ -1,5 +1,8 @@
 """Group the regions that stand out into objects. Lau (2000), 7.1, proposes it."""
 
+import heapq
+from dataclasses import dataclass, field
+
 import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
@@ -9,47 +12,117 @@ from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets
 from salnode.segmentation.cleanup import join_weakly_parted
 from salnode.segmentation.regions import border_pixels
 
-ENCLOSED = 0.7
-"""A region with this share of its outline against one much larger region lies on it."""
-SHARP_EDGE = 15.0
-"""The mean step across a thing's outline, which a highlight or a shade does not reach."""
+UNLIKE = 70.0
+"""Between regions closer in colour than this, a seam counts for less."""
+WHOLE = 0.005
+"""A piece that covers this share of the frame is an object, unless it is a sliver."""
+SMALLEST = 10
+"""Working pixels."""
+PEER, FREE, ENCLOSED = 0.25, 0.35, 0.6
+"""Shares of a small piece's outline: against another small one, to be part of the same thing; against any piece, to
+count as only touching; against a larger one, to count as lying on it."""
+SAME_HUE, PALE = 0.93, 0.5
+THICK, THIN = 1.3, 0.65
+
+
+@dataclass
+class _Piece:
+    area: float
+    outline: float
+    colour: list[float]
+    """L*, a* and b*, summed over its pixels."""
+    shared: dict[int, float] = field(default_factory=dict)
+    """Its border's length with each piece that it touches."""
+
+    @property
+    def tint(self) -> complex:
+        return complex(*self.colour[1:]) / self.area
 
 
 def group_objects(scene: Scene, stands_out: Bools) -> Ints:
-    """Each region's object, or -1. Regions that touch are one object unless a ridge of `seam` runs between them.
+    """Each region's object, or -1.
 
-    A ridge is measured from the seam's level inside the regions, so slivers that lie along it join one side. A small
-    thing on a larger one is all ridge, so its level counts for nothing; but one of the same hue is a highlight, and joins.
+    Regions that touch are one piece unless a seam runs between them. The seam map is too coarse for small pieces,
+    so their shapes decide whether they are things of their own.
     """
-    segments = scene.segments
-    seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(segments.labels.shape, np.float32)
-    pairs, borders = seams_between(segments.labels, stands_out, seam)
-    floors = segments.mean_of(seam)
-    lengths, areas = borders[:, :1], segments.graph.areas.take(pairs)
-    lying_on = (lengths > ENCLOSED * scene.perimeters.take(pairs)) & (3 * areas < areas[:, ::-1])
-    small, sharp = pairs[lying_on], scene.along(segments.graph.borders[:, 1]) > SHARP_EDGE
-    floors[small[sharp.take(small)]] = 0
-    tints = scene.colours[1:, small], scene.colours[1:, pairs[:, ::-1][lying_on]]
-    own, host = np.hypot(*tints[0]), np.hypot(*tints[1])
-    floors[small[((tints[0] * tints[1]).sum(axis=0) > 0.9 * own * host) & (own > 0.3 * host) & (host > 15)]] = 1
-    number, _ = number_sets(join_weakly_parted(floors, pairs, borders, scene.ranking.seam))
-    return np.where(stands_out, number, np.int32(-1))
+    labels = scene.segments.labels
+    seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(labels.shape, np.float32)
+    ends, steps = seams_between(labels.ravel(), border_pixels(labels), stands_out, seam.ravel())
+    pairs, index = distinct_pairs(ends, np.arange(len(stands_out), dtype=np.int32))
+    borders = add_rows(steps, index, len(pairs))
+    apart = scene.colours.take(pairs[:, 0], axis=1) - scene.colours.take(pairs[:, 1], axis=1)
+    borders[:, 1] *= np.minimum(np.sqrt((apart * apart).sum(axis=0)) / UNLIKE, 1)
+    piece, count = number_sets(join_weakly_parted(len(stands_out), pairs, borders, scene.ranking.seam))
+    touching, index = distinct_pairs(pairs, piece)
+    if len(touching):
+        inner = np.bincount(piece.take(pairs[:, 0]), borders[:, 0] * (index < 0), count)
+        outlines = np.bincount(piece, scene.perimeters) - 2 * inner
+        sums = add_rows(scene.segments.graph.sums, piece, count)
+        pieces = {
+            n: _Piece(sums.item(n, 0), outlines.item(n), sums[n, 1:4].tolist()) for n in set(touching.ravel().tolist())
+        }
+        for (one, other), (length, _) in zip(
+            touching.tolist(), add_rows(borders, index, len(touching)).tolist(), strict=True
+        ):
+            pieces[one].shared[other] = pieces[other].shared[one] = length
+        piece = number_sets(_absorb_parts(pieces, count, WHOLE * labels.size))[0].take(piece)
+    return (piece + 1) * stands_out - 1
+
+
+def _absorb_parts(pieces: dict[int, _Piece], count: int, whole_area: float) -> Ints:
+    """Sets of pieces, once each that is no thing of its own has joined a neighbour, smallest first."""
+    parent = np.arange(count, dtype=np.int32)
+    queue = sorted((piece.area, number) for number, piece in pieces.items())
+    while queue:
+        area, number = heapq.heappop(queue)
+        if number not in pieces or pieces[number].area != area:
+            continue
+        if (chosen := _belongs_to(pieces[number], pieces, whole_area)) is None:
+            continue
+        part, whole, parent[number] = pieces.pop(number), pieces[chosen], chosen
+        whole.area, whole.outline = whole.area + area, whole.outline + part.outline - 2 * part.shared.pop(chosen)
+        whole.colour = [one + other for one, other in zip(whole.colour, part.colour, strict=True)]
+        del whole.shared[number]
+        for other in part.shared:
+            whole.shared[other] = pieces[other].shared[chosen] = whole.shared.get(other, 0) + pieces[other].shared.pop(
+                number
+            )
+        heapq.heappush(queue, (whole.area, chosen))
+    return parent
+
+
+def _belongs_to(piece: _Piece, pieces: dict[int, _Piece], whole_area: float) -> int | None:
+    """The neighbour that a piece is part of, if any."""
+    if not piece.shared:
+        return None
+    longest = sorted(piece.shared, key=piece.shared.__getitem__, reverse=True)
+    for other in longest:  # a highlight or a shaded side has the hue of the rest
+        own, host = piece.tint, pieces[other].tint
+        same_hue = (own * host.conjugate()).real > SAME_HUE * abs(own * host) and abs(own) > PALE * abs(
+            host
+        ) > PALE * 15
+        if same_hue and piece.shared[other] >= PEER * piece.outline:
+            return other
+    if piece.area >= max(whole_area, THICK * piece.outline):
+        return None
+    peer = next((other for other in longest if pieces[other].area < whole_area), None)
+    if peer is not None and piece.shared[peer] >= PEER * piece.outline:
+        return peer
+    free, lying = (
+        sum(piece.shared.values()) <= FREE * piece.outline,
+        piece.shared[longest[0]] >= ENCLOSED * piece.outline,
+    )
+    return None if (free or lying) and piece.area >= max(SMALLEST, THIN * piece.outline) else longest[0]
 
 
 @kernel
-def seams_between(labels: Ints, chosen: Bools, seam: Floats) -> tuple[Ints, Floats]:
-    """The pairs of `chosen` regions that touch; and each such border's length beside its sum of `seam`."""
-    ends = border_pixels(labels)
-    steps = np.empty((len(ends), 2), np.float32)
-    flat, values = labels.reshape(-1), seam.reshape(-1)
+def seams_between(labels: Ints, crossings: Ints, chosen: Bools, seam: Floats) -> tuple[Ints, Floats]:
+    """For each of `border_pixels` that is between two `chosen` regions: those, and a length of 1 beside the seam."""
+    ends, steps = np.empty((len(crossings), 2), np.int32), np.empty((len(crossings), 2), np.float32)
     count = 0
-    for step in range(len(ends)):
-        one, other = unsigned(ends[step, 0]), unsigned(ends[step, 1])
-        steps[count, 0], steps[count, 1] = 1, max(values[one], values[other])
-        ends[count, 0], ends[count, 1] = flat[one], flat[other]
-        count += chosen[flat[one]] & chosen[flat[other]]
-    same = np.empty(len(chosen), np.int32)
-    for region in range(len(chosen)):
-        same[region] = region
-    pairs, index = distinct_pairs(ends[:count], same)
-    return pairs, add_rows(steps[:count], index, len(pairs))
+    for step in range(len(crossings)):
+        one, other, place = unsigned(crossings[step, 0]), unsigned(crossings[step, 1]), unsigned(count)
+        steps[place, 0], steps[place, 1] = 1, max(seam[one], seam[other])
+        ends[place, 0], ends[place, 1] = labels[one], labels[other]
+        count += chosen[unsigned(labels[one])] & chosen[unsigned(labels[other])]
+    return ends[:count], steps[:count]

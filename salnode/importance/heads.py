@@ -7,7 +7,7 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.importance.factors import HEAD_ASPECT
-from salnode.importance.network import Network, picture_input, sigmoid
+from salnode.importance.network import ONE, Network, picture_input, sigmoid
 from salnode.importance.plan import FACE_HEIGHTS, FACE_STRIDE
 from salnode.importance.ranking import Ranked, combine
 from salnode.importance.scene import Scene
@@ -15,7 +15,7 @@ from salnode.importance.targets import SPARE_TARGETS, Target, logit
 from salnode.shrink import shrink
 
 CHANNELS = (3, 4)
-FAINTEST_LOGIT = -5.0
+FAINTEST_LOGIT = -4
 MOST_VOTES = 400
 SAME_HEAD = 0.4
 """Votes closer than this many head heights are for one head. Neighbouring heads are 0.6 or more apart."""
@@ -37,8 +37,8 @@ def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[H
     level = image_bgr
     while True:
         cells = network(picture_input(level))
-        rows, columns = np.nonzero(cells[..., 0] > FAINTEST_LOGIT)
-        logits, across, down, log_height = cells[rows, columns].T
+        rows, columns = np.nonzero(cells[..., 0] > FAINTEST_LOGIT * ONE)
+        logits, across, down, log_height = cells[rows, columns].T / ONE
         height = FACE_STRIDE * np.exp(np.clip(log_height, -1, 3))
         x, y = (columns + 0.5) * FACE_STRIDE + across * height, (rows + 0.5) * FACE_STRIDE + down * height
         votes.append(np.column_stack([logits, np.column_stack([x, y, height]) * working_width / level.shape[1]]))
@@ -95,17 +95,6 @@ def head_targets(scene: Scene, ranked: Ranked, heads: list[Head]) -> list[Target
         inside = np.bincount(window.ravel(), minlength=len(areas)) >= areas / 2
         inside[middle] = True
         colour = tuple(scene.means[middle, :3].tolist())
-        regions = np.flatnonzero(inside).tolist()
-        targets.append(
-            Target(
-                odds,
-                odds - logit(scene.ranking.threshold),
-                point,
-                point,
-                bounds,
-                0.785 * width * height,
-                colour,
-                regions,
-            )
-        )
+        regions, margin = np.flatnonzero(inside).tolist(), odds - logit(scene.ranking.threshold)
+        targets.append(Target(odds, margin, point, point, bounds, 0.785 * width * height, colour, regions, regions))
     return sorted(targets, key=lambda target: -target.odds)

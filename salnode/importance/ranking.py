@@ -1,5 +1,6 @@
 """Weigh the factors into one importance a region."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,18 +24,25 @@ class Ranked(NamedTuple):
 def rank_regions(scene: Scene, weights: Weights) -> Ranked:
     """Every factor that has a weight and something to say, and the importance that they add up to."""
     columns = {}
-    for name, weight in asdict(weights).items():
-        if weight and name in scene.planes:
-            columns[name] = scene.mean_of(name)
-        elif weight and name in FACTORS and (values := FACTORS[name](scene)) is not None:
+    for name in _weighted(weights):
+        values = scene.mean_of(name) if name in scene.planes else FACTORS[name](scene) if name in FACTORS else None
+        if values is not None:
             columns[name] = values
     used = np.array([getattr(weights, name) for name in columns], np.float32)
-    factors = np.array(list(columns.values()), np.float32).reshape(len(columns), len(scene.means))
-    np.clip(factors, 0, 1, out=factors)
+    factors = _within_range(np.array(list(columns.values()), np.float32).reshape(len(columns), len(scene.areas)))
     importance = combine(factors, used, scene.ranking)
     if "ignored" in scene.planes:
         importance *= scene.mean_of("ignored") < 0.5
     return Ranked(list(columns), used, factors, importance)
+
+
+@lru_cache(maxsize=16)
+def _weighted(weights: Weights) -> list[str]:
+    return [name for name, weight in asdict(weights).items() if weight]
+
+
+def _within_range(values: Array) -> Floats:
+    return np.minimum(np.maximum(values, 0), 1)
 
 
 def combine(factors: Floats, weights: Floats, ranking: Ranking) -> Floats:
@@ -42,4 +50,4 @@ def combine(factors: Floats, weights: Floats, ranking: Ranking) -> Floats:
     total: Array = weights @ (factors * factors if ranking.combine == "squares" else factors)
     if ranking.combine == "logistic":
         return sigmoid(total + np.float32(ranking.bias))
-    return np.clip(total / np.float32(np.abs(weights).sum() or 1), 0, 1)
+    return _within_range(total / (sum(map(abs, weights.tolist())) or 1))

@@ -1,34 +1,41 @@
 """Everything known about one frame that a factor may draw on."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-
 import numpy as np
 
-from salnode.arrays import Floats
+from salnode.arrays import Floats, Ints
+from salnode.kernels import kernel, single, unsigned
+from salnode.kernels.graphs import squared_distance
 from salnode.segmentation import Segments
 from salnode.settings.sections import Ranking
 
 
-@dataclass
 class Scene:
-    segments: Segments
-    ranking: Ranking
-    planes: dict[str, Floats] = field(default_factory=dict)
-    """What is known at each working pixel, by name: from a fitted model, from earlier frames, or from the settings."""
-    sought: Floats | None = None
-    """(colours, 3): the L*a*b* of the thing that is being looked for."""
-    _means_of: dict[str, Floats] = field(default_factory=dict)
-
-    @cached_property
-    def means(self) -> Floats:
+    def __init__(
+        self,
+        segments: Segments,
+        ranking: Ranking,
+        planes: dict[str, Floats] | None = None,
+        sought: Floats | None = None,
+    ) -> None:
+        self.segments, self.ranking = segments, ranking
+        self.planes = planes or {}
+        """What is known at each working pixel, by name: from a fitted model, earlier frames or the settings."""
+        self.sought = sought
+        """(colours, 3): the L*a*b* of the thing that is being looked for."""
+        graph = segments.graph
+        self.areas = graph.areas.copy()
+        self.means: Floats = graph.sums[:, 1 : 1 + segments.own_features] / graph.sums[:, :1]
         """(regions, features): L*, a*, b*, then texture if it is in use."""
-        return np.ascontiguousarray(self.segments.graph.means()[:, : self.segments.own_features])
-
-    @cached_property
-    def colours(self) -> Floats:
+        self.colours = self.means[:, :3].T.copy()
         """(3, regions)."""
-        return np.ascontiguousarray(self.means[:, :3].T)
+        outlines = along_outlines(self.means, graph.pairs, graph.borders)
+        self.perimeters: Floats = outlines[0]
+        """Each region's border with other regions, in pixel sides."""
+        self.contrasts: Floats = outlines[1]
+        """Its mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
+        self.steps: Floats = outlines[2]
+        """The mean step in colour between the pixels on either side of its outline."""
+        self._means_of: dict[str, Floats] = {}
 
     def mean_of(self, plane: str) -> Floats:
         """Each region's mean of one of the `planes`."""
@@ -36,25 +43,19 @@ class Scene:
             self._means_of[plane] = self.segments.mean_of(self.planes[plane])
         return self._means_of[plane]
 
-    @cached_property
-    def perimeters(self) -> Floats:
-        """Each region's border with other regions, in pixel sides."""
-        return self.around(self.segments.graph.borders[:, 0])
 
-    def around(self, per_border: Floats) -> Floats:
-        """Each region's sum of a value over its borders."""
-        graph = self.segments.graph
-        return np.bincount(graph.pairs.ravel(), per_border.repeat(2), graph.size).astype(np.float32)
-
-    def along(self, per_border: Floats) -> Floats:
-        """Each region's mean over its outline of a value that is given as a sum for each border."""
-        mean: Floats = np.divide(self.around(per_border), np.maximum(self.perimeters, 1), dtype=np.float32)
-        return mean
-
-    @cached_property
-    def contrasts(self) -> Floats:
-        """Each region's mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
-        graph = self.segments.graph
-        steps = self.means.take(graph.pairs[:, 0], axis=0) - self.means.take(graph.pairs[:, 1], axis=0)
-        distances = np.sqrt(np.einsum("ij,ij->i", steps, steps))
-        return self.along(distances * graph.borders[:, 0])
+@kernel
+def along_outlines(means: Floats, pairs: Ints, borders: Floats) -> Floats:
+    """(3, regions): a `Scene`'s perimeters, contrasts and steps."""
+    outlines = np.zeros((3, len(means)), np.float32)
+    for border in range(len(pairs)):
+        length, apart = borders[border, 0], np.sqrt(squared_distance(means, pairs[border, 0], pairs[border, 1]))
+        for side in range(2):
+            region = unsigned(pairs[border, side])
+            outlines[0, region] += length
+            outlines[1, region] += length * apart
+            outlines[2, region] += borders[border, 1]
+    for region in range(len(means)):
+        outlines[1, region] /= max(outlines[0, region], single(1))
+        outlines[2, region] /= max(outlines[0, region], single(1))
+    return outlines

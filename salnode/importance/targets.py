@@ -8,16 +8,19 @@ import numpy as np
 from salnode.arrays import Floats, Ints
 from salnode.importance.grouping import group_objects
 from salnode.importance.scene import Scene
-from salnode.kernels import kernel
-from salnode.kernels.graphs import add_rows
+from salnode.kernels import kernel, unsigned
 
 SPARE_TARGETS = 6
 """Beyond the path's length, so that a track just off the path keeps its id."""
 FAINTEST_CONTRAST = 5.0
-PULL = 0.7
-"""A region pulls its object's point toward itself by its odds to this power."""
-USUAL_MARGIN = 6.0
-"""Log odds beyond these come from a preference or from motion, and count in full at any size."""
+PULL = 0.5
+"""A region pulls its object's point and importance toward its own by its odds to this power."""
+DEEP, DEPTH_WORTH, ODDS_WORTH = 0.1, 1.5, 0.25
+DOUBT_COST = 8.0
+CORE = 1.0
+"""Log odds."""
+USUAL_MARGIN = 9.0
+"""Log odds beyond these come from a preference, and count in full at any size."""
 SIZE_POWER = 0.25
 LARGE = 0.1
 """An object covering less of the frame than this ranks below an equally important one that is larger."""
@@ -38,6 +41,8 @@ class Target(NamedTuple):
     area: float
     colour: tuple[float, float, float]
     regions: list[int]
+    core: list[int]
+    """Those of its regions that are about as important as the one under `point`."""
 
 
 def logit(chance: float) -> float:
@@ -53,60 +58,67 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
         group = group_objects(scene, stands_out)
     else:
         # Patches of noise differ far less from each other than the pixels across their borders do.
-        roughness = scene.along(segments.graph.borders[:, 1])
-        stands_out &= scene.contrasts > np.maximum(0.5 * roughness, FAINTEST_CONTRAST)
-        group = np.where(stands_out, np.arange(len(importance), dtype=np.int32), np.int32(-1))
-    sums, odds = segments.graph.sums, np.log((importance + 1e-6) / (1.000001 - importance))
-    places = np.concatenate([sums[:, :1], segments.geometry.moments[:, :2]], axis=1)
-    pull = np.exp(PULL * odds)[:, None]
-    totals = add_rows(
-        np.concatenate([places, pull * places, sums[:, 1:4], sums[:, :1] * odds[:, None]], axis=1), group, len(group)
-    )
+        stands_out &= scene.contrasts > np.maximum(0.5 * scene.steps, FAINTEST_CONTRAST)
+        group = np.arange(1, len(importance) + 1, dtype=np.int32) * stands_out - 1
+    totals, odds = _add_up(group, importance, segments.graph.sums, segments.geometry.moments)
     members: dict[int, list[int]] = {}
     for region, number in enumerate(group.tolist()):
         if number >= 0:
             members.setdefault(number, []).append(region)
     if not members:
         return []
-    points, bounds = inner_points(segments.runs, group, totals, odds, *segments.labels.shape)
-    threshold, targets = logit(ranking.threshold), []
-    columns = (table.take(list(members), axis=0).tolist() for table in (totals, points, bounds))
-    for regions, row, point, box in zip(members.values(), *columns, strict=True):
-        area, x, y, _, _, _, lightness, red, yellow, summed_odds = row
-        margin = summed_odds / area - threshold
+    sure = scene.planes["context"] if "context" in scene.planes else np.ones(segments.labels.shape, np.float32)
+    points, bounds = inner_points(segments.runs, group, totals, odds, sure)
+    threshold, region_odds, targets = logit(ranking.threshold), odds.tolist(), []
+    for number, regions in members.items():
+        area, x, y, pull, _, _, lightness, red, yellow, pulled_odds = totals[number].tolist()
+        point, box = complex(*points[number].tolist()), tuple(bounds[number].tolist())
+        margin = pulled_odds / pull - threshold
         # Size counts in log odds, where the order survives saturation, and never takes a thing under the threshold.
         kept = min(area / (LARGE * segments.labels.size), 1) ** SIZE_POWER if ranking.unit == "objects" else 1
         colour = (lightness / area, red / area, yellow / area)
-        centre = complex(x, y) / area
-        targets.append(
-            Target(
-                threshold + margin - (1 - kept) * min(margin, USUAL_MARGIN),
-                margin,
-                complex(*point),
-                centre,
-                tuple(box),
-                area,
-                colour,
-                regions,
-            )
-        )
+        least = region_odds[segments.labels.item(int(point.imag), int(point.real))] - CORE
+        core = [region for region in regions if region_odds[region] >= least]
+        worth = threshold + margin - (1 - kept) * min(margin, USUAL_MARGIN)
+        targets.append(Target(worth, margin, point, complex(x, y) / area, box, area, colour, regions, core))
     return sorted(targets, key=lambda target: -target.odds)[: ranking.fixations + SPARE_TARGETS]
 
 
 @kernel
-def inner_points(runs: Ints, group: Ints, totals: Floats, odds: Floats, height: int, width: int) -> tuple[Ints, Ints]:
+def _add_up(group: Ints, importance: Floats, sums: Floats, moments: Floats) -> tuple[Floats, Floats]:
+    """For each group, sums over its pixels: of 1, x and y; of those times their pull; of L*, a*, b*; of pulled log odds.
+
+    Also each region's log odds.
+    """
+    totals, odds = np.zeros((len(group), 10), np.float32), np.zeros(len(group), np.float32)
+    for region in range(len(group)):
+        if group[region] >= 0:
+            number, area = unsigned(group[region]), sums[region, 0]
+            odds[region] = math.log((importance[region] + 1e-6) / (1.000001 - importance[region]))
+            for column in range(3):
+                place = moments[region, column - 1] if column else area
+                totals[number, column] += place
+                totals[number, 3 + column] += place * math.exp(PULL * odds[region])
+                totals[number, 6 + column] += sums[region, 1 + column]
+            totals[number, 9] += area * math.exp(PULL * odds[region]) * odds[region]
+    return totals, odds
+
+
+@kernel
+def inner_points(runs: Ints, group: Ints, totals: Floats, odds: Floats, sure: Floats) -> tuple[Ints, Ints]:
     """For each group of regions, the x and y of a pixel that is deep, important and central; and the group's bounds.
 
     Depth is the distance to the group's outline along the pixel's row or column, so a ring's point is on the ring.
     `totals` has each group's area in column 0, and its pull and sums of pulled x and y in columns 3 to 5.
     """
-    owner = np.empty((height + 2, width), np.int32)
-    owner[:] = -1
+    height, width = sure.shape
+    owner = np.zeros((height + 2, width), np.int32)
     spans = np.empty((len(runs), 2), np.int32)  # the run, widened over the neighbours that are in its group
     for run in range(len(runs)):
         number = group[runs[run, 0]]
         if number >= 0:
-            owner[runs[run, 1] + 1, runs[run, 2] : runs[run, 3]] = number
+            for x in range(runs[run, 2], runs[run, 3]):
+                owner[runs[run, 1] + 1, unsigned(x)] = 1 + number
         joined = runs[run, 2] > 0 and group[runs[run - 1, 0]] == number
         spans[run, 0] = spans[run - 1, 0] if joined else runs[run, 2]
     above, below = np.zeros((height + 2, width), np.int32), np.zeros((height + 2, width), np.int32)
@@ -129,12 +141,13 @@ def inner_points(runs: Ints, group: Ints, totals: Floats, odds: Floats, height: 
         bounds[number, 2], bounds[number, 3] = max(bounds[number, 2], end), max(bounds[number, 3], y + 1)
         area = totals[number, 0]
         centre_x, centre_y = totals[number, 4] / totals[number, 3], totals[number, 5] / totals[number, 3]
-        deep_enough, worth = 0.2 * np.sqrt(area), 0.25 * odds[runs[run, 0]] - (y - centre_y) ** 2 / area
-        if worth + 1 <= best[number]:
+        deep_enough, worth = 2 + DEEP * np.sqrt(area), ODDS_WORTH * odds[runs[run, 0]] - (y - centre_y) ** 2 / area
+        if worth + DEPTH_WORTH <= best[number]:
             continue
         for x in range(start, end):
             depth = min(min(above[y + 1, x], below[y + 1, x]), min(x + 1 - spans[run, 0], spans[run, 1] - x))
-            score = worth + min(depth / deep_enough, 1.0) - (x - centre_x) ** 2 / area
+            score = worth + DEPTH_WORTH * min(depth / deep_enough, 1.0) - (x - centre_x) ** 2 / area
+            score -= DOUBT_COST * np.sqrt(max(1 - sure[y, x], 0))
             if score > best[number]:
                 best[number], points[number, 0], points[number, 1] = score, x, y
     return points, bounds

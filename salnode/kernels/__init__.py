@@ -1,8 +1,9 @@
 """How salnode's inner loops are compiled."""
 
+import gc
 import logging
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast
 
 import numba
@@ -45,6 +46,14 @@ class _Notice(event.Listener):  # type: ignore[misc]
         pass
 
 
-def saying_when_compiling() -> AbstractContextManager[None]:
-    """While this is entered, the first kernel that is not in the cache logs a line."""
-    return cast(AbstractContextManager[None], event.install_listener("numba:compile", _Notice()))
+@contextmanager
+def loading_kernels() -> Iterator[None]:
+    """Log a line if a kernel has to be compiled, and hold off the garbage collector, which slows that by a fifth."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        with event.install_listener("numba:compile", _Notice()):
+            yield
+    finally:
+        if collecting:
+            gc.enable()

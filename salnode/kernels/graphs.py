@@ -3,7 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import inlined, kernel, single
+from salnode.kernels import inlined, kernel, single, unsigned
 
 
 @inlined
@@ -67,9 +67,8 @@ def add_rows(table: Floats, index: Ints, count: int) -> Floats:
     totals = np.zeros((count, table.shape[1]), np.float32)
     for row in range(len(table)):
         if index[row] >= 0:
-            source, target = table[row], totals[index[row]]
-            for column in range(len(source)):
-                target[column] += source[column]
+            for column in range(table.shape[1]):
+                totals[unsigned(index[row]), column] += table[row, column]
     return totals
 
 
@@ -80,3 +79,13 @@ def squared_distance(points: Floats, one: int, other: int) -> float:
     for feature in range(points.shape[1]):
         total += (points[one, feature] - points[other, feature]) ** 2
     return total
+
+
+@kernel
+def renumbered(labels: Ints, number: Ints) -> Ints:
+    """`number[labels]` for a picture of labels. numpy would first widen every index."""
+    out = np.empty(labels.shape, np.int32)
+    for y in range(labels.shape[0]):
+        for x in range(labels.shape[1]):
+            out[y, x] = number[unsigned(labels[y, x])]
+    return out

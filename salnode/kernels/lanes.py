@@ -15,10 +15,10 @@ from numba.core import cgutils
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, models, register_model
 
-from salnode.arrays import Floats
+from salnode.arrays import Array, Floats
 
 LANES = 16 if binding.get_host_cpu_features().get("avx512f") else 8
-_VECTOR = ir.VectorType(ir.FloatType(), LANES)
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)
 
 
@@ -27,24 +27,22 @@ class _LanesType(types.Type):  # type: ignore[misc]
         super().__init__(name="Lanes")
 
 
-_lanes = _LanesType()
-register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _VECTOR))
+lanes_type = _LanesType()
+register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, FLOATS))
 
 
-def aligned_zeros(*shape: int) -> Floats:
+def aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
     """Zeros that start on a cache line, so that whole vectors never straddle two."""
-    size = int(np.prod(shape))
-    spare = np.zeros(size + 16, np.float32)
-    return spare[-spare.ctypes.data % 64 // 4 :][:size].reshape(shape)
+    spare = np.zeros(size + 64, dtype)
+    return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    array = context.make_array(signature.args[0])(context, builder, arguments[0])
-    return builder.gep(array.data, [arguments[1]], inbounds=True)
+def address_of(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
+    return builder.gep(context.make_array(kind)(context, builder, array).data, [index], inbounds=True)
 
 
-def _splat(builder: Any, value: Any) -> Any:
-    first = builder.insert_element(_VECTOR(ir.Undefined), value, _INDEX(0))
+def splat(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(ir.VectorType(value.type, LANES)(ir.Undefined), value, _INDEX(0))
     return builder.shuffle_vector(first, first, ir.VectorType(_INDEX, LANES)(None))
 
 
@@ -54,48 +52,57 @@ def _is_plain(array: Any) -> bool:
 
 def _load(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
+        address = builder.bitcast(address_of(context, builder, array, *arguments[:2]), FLOATS.as_pointer())
         return builder.load(address, align=4)
 
-    return (_lanes(array, types.intp), emit) if _is_plain(array) else None
+    return (lanes_type(array, types.intp), emit) if _is_plain(array) else None
 
 
 def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(_address(context, builder, signature, arguments), _VECTOR.as_pointer())
+        address = builder.bitcast(address_of(context, builder, array, *arguments[:2]), FLOATS.as_pointer())
         builder.store(arguments[2], address, align=4)
         return context.get_dummy_value()
 
-    return (types.none(array, types.intp, _lanes), emit) if _is_plain(array) else None
+    return (types.none(array, types.intp, lanes_type), emit) if _is_plain(array) else None
 
 
 def _spread(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _splat(builder, builder.load(_address(context, builder, signature, arguments)))
+        return splat(builder, builder.load(address_of(context, builder, array, *arguments[:2])))
 
-    return (_lanes(array, types.intp), emit) if _is_plain(array) else None
+    return (lanes_type(array, types.intp), emit) if _is_plain(array) else None
 
 
 def _fill(_: Any, value: Any) -> Any:
-    return _lanes(types.float32), lambda context, builder, signature, arguments: _splat(builder, arguments[0])
+    return lanes_type(types.float32), lambda context, builder, signature, arguments: splat(builder, arguments[0])
 
 
 def _where_less(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return builder.select(builder.fcmp_ordered("<", *arguments[:2]), *arguments[2:])
 
-    return _lanes(_lanes, _lanes, _lanes, _lanes), emit
+    return lanes_type(lanes_type, lanes_type, lanes_type, lanes_type), emit
 
 
 def _any_less(_: Any, left: Any, right: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.is_true(builder, builder.bitcast(builder.fcmp_ordered("<", *arguments), ir.IntType(LANES)))
 
-    return types.boolean(_lanes, _lanes), emit
+    return types.boolean(lanes_type, lanes_type), emit
+
+
+def _tagged(_: Any, values: Any, mask: Any, tag: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], ir.VectorType(_INDEX, LANES))
+        kept = builder.and_(bits, splat(builder, builder.not_(arguments[1])))
+        return builder.bitcast(builder.or_(kept, splat(builder, arguments[2])), FLOATS)
+
+    return lanes_type(lanes_type, types.int32, types.int32), emit
 
 
 def _define(operation: Any, instruction: str) -> None:
-    infer_global(operation)(type("Lanes", (ConcreteTemplate,), {"cases": [_lanes(_lanes, _lanes)]}))
+    infer_global(operation)(type("Lanes", (ConcreteTemplate,), {"cases": [lanes_type(lanes_type, lanes_type)]}))
     lower_builtin(operation, _LanesType, _LanesType)(
         lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments, flags=["contract"])
     )
@@ -118,3 +125,5 @@ where_less: Callable[[Any, Any, Any, Any], Any] = intrinsic(_where_less)
 """In each lane, `then if left < right else otherwise`."""
 any_less: Callable[[Any, Any], bool] = intrinsic(_any_less)
 """Whether `left < right` in any lane."""
+tagged: Callable[[Any, int, int], Any] = intrinsic(_tagged)
+"""`tagged(values, mask, tag)`: each value with the bits of `mask` replaced by `tag`'s, which then travel with it."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
+from salnode.kernels.graphs import renumbered
 from salnode.segmentation.cleanup import clean_up, remove_thin
 from salnode.segmentation.density import find_modes
 from salnode.segmentation.features import pixel_features
@@ -38,8 +39,8 @@ def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) 
     """
     features = pixel_features(lab, settings)
     if guides:
-        sharp = np.array([*lab, *guides])
-        lab, features = sharp, sharp if features is lab else np.array([*features, *guides])
+        sharp = np.concatenate([lab, *(guide[None] for guide in guides)])
+        lab, features = sharp, sharp if features is lab else np.concatenate([features, sharp[3:]])
     samples = take_samples(features, settings)
     modes = find_modes(samples.points, settings)
     if settings.index == "threshold" and not settings.clusters:
@@ -47,14 +48,14 @@ def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) 
     else:
         tree = ClusterTree(samples.points, modes, settings.min_area)
         cluster = tree.cut(settings.clusters or tree.best_count(settings.index))
-    return regions_of(cluster.take(samples.owner), features, lab, settings)
+    return regions_of(renumbered(samples.owner, cluster), features, lab, settings)
 
 
 def regions_of(clusters: Ints, features: Floats, lab: Floats, settings: Segmentation) -> Segments:
     """The cleaned-up regions of a picture of cluster numbers."""
     labels, graph = connect_regions(remove_thin(clusters, lab), features, lab)
     graph, number = clean_up(graph, settings)
-    labels = number.take(labels)
+    labels = renumbered(labels, number)
     runs = find_runs(labels)
     return Segments(
         labels, graph, runs, Geometry(*measure(runs, graph.size, *labels.shape)), len(features) - len(lab) + 3

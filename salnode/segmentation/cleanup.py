@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel
+from salnode.arrays import Bytes, Floats, Ints
+from salnode.kernels import kernel, single, unsigned
 from salnode.kernels.graphs import root, squared_distance
 from salnode.segmentation.regions import RegionGraph, colour_step
 from salnode.settings.sections import Segmentation
@@ -13,66 +13,66 @@ SPECK = 6.0
 """Pixels under which no contrast saves a region."""
 
 
-@kernel
 def remove_thin(clusters: Ints, lab: Floats) -> Ints:
     """Open each cluster with a 2x2 square. A pixel that is lost joins the kept neighbour nearest to it in colour."""
+    return _reassign(clusters.ravel(), _kept_by_opening(clusters), lab.reshape(len(lab), -1)).reshape(clusters.shape)
+
+
+@kernel
+def _kept_by_opening(clusters: Ints) -> Bytes:
+    """(height + 2, width + 2): 1 for each pixel that is in a 2x2 square of one cluster, with a margin of 0."""
     height, width = clusters.shape
-    square = np.zeros((height + 1, width + 1), np.uint8)
+    square, kept = np.zeros((height + 1, width + 1), np.uint8), np.zeros((height + 2, width + 2), np.uint8)
     for y in range(height - 1):
-        out, upper, lower, right, corner = (
-            square[y + 1, 1:],
-            clusters[y],
-            clusters[y + 1],
-            clusters[y, 1:],
-            clusters[y + 1, 1:],
-        )
         for x in range(width - 1):
-            out[x] = (upper[x] == lower[x]) & (upper[x] == right[x]) & (upper[x] == corner[x])
-    kept = np.zeros((height + 2, width + 2), np.uint8)
-    opened = np.empty((height, width), np.int32)
-    for y in range(height):
-        out, above, below, above_right, below_right = (
-            kept[y + 1, 1:],
-            square[y],
-            square[y + 1],
-            square[y, 1:],
-            square[y + 1, 1:],
-        )
-        for x in range(width):
-            out[x] = above[x] | below[x] | above_right[x] | below_right[x]
-        for x in range(width):
-            opened[y, x] = clusters[y, x]
-    colours = lab.reshape(len(lab), height * width)
+            here = clusters[y, x]
+            same = (here == clusters[y + 1, x]) & (here == clusters[y, x + 1]) & (here == clusters[y + 1, x + 1])
+            square[y + 1, x + 1] = same
     for y in range(height):
         for x in range(width):
-            if kept[y + 1, x + 1]:
-                continue
-            nearest = np.inf
-            for other_y, other_x in ((y - 1, x), (y, x - 1), (y, x + 1), (y + 1, x)):
-                if kept[other_y + 1, other_x + 1]:
-                    step = colour_step(colours, y * width + x, other_y * width + other_x)
-                    if step < nearest:
-                        nearest, opened[y, x] = step, clusters[other_y, other_x]
+            kept[y + 1, x + 1] = square[y, x] | square[y + 1, x] | square[y, x + 1] | square[y + 1, x + 1]
+    return kept
+
+
+@kernel
+def _reassign(clusters: Ints, kept: Bytes, colours: Floats) -> Ints:
+    height, width = kept.shape[0] - 2, kept.shape[1] - 2
+    opened, lost = np.empty(len(clusters), np.int32), np.empty(width + 1, np.int32)
+    for pixel in range(len(clusters)):
+        opened[pixel] = clusters[pixel]
+    for y in range(height):
+        count = 0
+        for x in range(width):
+            lost[unsigned(count)] = x
+            count += 1 - kept[y + 1, x + 1]
+        for index in range(count):
+            x = lost[index]
+            pixel, nearest, best = y * width + x, single(np.inf), y * width + x
+            for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0)):  # without branches, which would be guessed wrong
+                allowed = kept[unsigned(y + 1 + down), unsigned(x + 1 + across)]
+                other = pixel + allowed * (down * width + across)
+                step = colour_step(colours, unsigned(pixel), unsigned(other)) + single(1e9) * single(1 - allowed)
+                best, nearest = other if step < nearest else best, min(step, nearest)
+            opened[pixel] = clusters[unsigned(best)]
     return opened
 
 
 def clean_up(graph: RegionGraph, settings: Segmentation) -> tuple[RegionGraph, Ints]:
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
-    number = np.arange(graph.size, dtype=np.int32)
+    number, means = np.arange(graph.size, dtype=np.int32), graph.means()
     least_area = settings.min_area * float(graph.areas.sum())
     keep_contrast = settings.keep_contrast or np.inf
     while True:
-        count = graph.size
-        graph, step = graph.joined(absorb_small(graph.means(), graph.sums, graph.pairs, least_area, keep_contrast))
-        number = step[number]
-        if graph.size == count:
-            if count <= MAX_REGIONS:
-                break
+        smaller, step = graph.joined(absorb_small(means, graph.sums, graph.pairs, least_area, keep_contrast))
+        if smaller is not graph:
+            graph, number, means = smaller, step.take(number), smaller.means()
+        elif graph.size <= MAX_REGIONS:
+            break
+        else:
             least_area, keep_contrast = max(1.5 * least_area, SPECK), 1.5 * keep_contrast
-    graph, step = graph.joined(join_alike(graph.means(), graph.pairs, settings.alike))
-    floors = np.zeros(graph.size, np.float32)
-    graph, last = graph.joined(join_weakly_parted(floors, graph.pairs, graph.borders, settings.weak_border))
-    return graph, last[step][number]
+    graph, step = graph.joined(join_alike(means, graph.pairs, settings.alike))
+    graph, last = graph.joined(join_weakly_parted(graph.size, graph.pairs, graph.borders, settings.weak_border))
+    return graph, last.take(step).take(number)
 
 
 @kernel
@@ -108,13 +108,11 @@ def join_alike(means: Floats, pairs: Ints, limit: float) -> Ints:
 
 
 @kernel
-def join_weakly_parted(floors: Floats, pairs: Ints, borders: Floats, limit: float) -> Ints:
-    """Join across the weakest border that rises less than `limit` above the floor on either side, until none does.
+def join_weakly_parted(count: int, pairs: Ints, borders: Floats, limit: float) -> Ints:
+    """Join across the weakest border while its mean is under `limit`, pooling the borders of what was joined.
 
-    `borders` is (borders, 2): length, and summed strength. Joined regions keep the lower of their `floors`, which are
-    overwritten, and pool their borders, so that one weak stretch does not open a long border.
+    `borders` is (borders, 2): length, and summed strength. Pooling stops one weak stretch from opening a long border.
     """
-    count = len(floors)
     parent = np.empty(count, np.int32)
     slot = np.empty(count, np.int32)
     for region in range(count):
@@ -125,15 +123,14 @@ def join_weakly_parted(floors: Floats, pairs: Ints, borders: Floats, limit: floa
             ends[border, side], pooled[border, side] = pairs[border, side], borders[border, side]
     live = len(pairs)
     while True:
-        weakest, least = -1, np.inf
+        weakest, least = -1, limit
         for border in range(live):
-            strength = pooled[border, 1] / pooled[border, 0]
-            if strength < min(least, limit + max(floors[ends[border, 0]], floors[ends[border, 1]])):
-                weakest, least = border, strength
+            if pooled[border, 1] < least * pooled[border, 0]:
+                weakest, least = border, pooled[border, 1] / pooled[border, 0]
         if weakest < 0:
             return parent
         joined, gone = ends[weakest, 0], ends[weakest, 1]
-        parent[gone], floors[joined], kept = joined, min(floors[joined], floors[gone]), 0
+        parent[gone], kept = joined, 0
         slot[:] = -1
         for border in range(live):
             one = joined if ends[border, 0] == gone else ends[border, 0]

@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import inlined, kernel
+from salnode.kernels import inlined, kernel, unsigned
 from salnode.kernels.graphs import number_sets, root, squared_distance
-from salnode.kernels.lanes import LANES, any_less, fill, load, spread, store, where_less
+from salnode.kernels.lanes import LANES, any_less, fill, load, spread, store, tagged, where_less
 from salnode.settings.sections import Segmentation
 
 NEIGHBOUR_SHARE = 0.004
 FEWEST_NEIGHBOURS = 8
+FAR = 1e30
 PEAK_SPACING = 0.5
 """Neighbouring peaks closer than this many bandwidths are one."""
 
@@ -30,15 +31,13 @@ class Modes(NamedTuple):
 def find_modes(points: Floats, settings: Segmentation) -> Modes:
     """Cluster (samples, features) by the density peak that each climbs to."""
     k = min(max(FEWEST_NEIGHBOURS, round(NEIGHBOUR_SHARE * len(points))), len(points) - 1)
-    order = np.argsort(points[:, 0], kind="stable").astype(np.int32)
+    order = np.argsort(points[:, 0]).astype(np.int32)
     neighbours, distances = nearest_neighbours(points, order, k)
     squared_bandwidth = max(float(distances[:, -1].sum()) / len(points) if k else 0.0, 1e-6)
     density = epanechnikov_density(points, order, squared_bandwidth)
     if settings.reach:
-        neighbours = np.where(
-            distances < settings.reach**2, neighbours, np.arange(len(points), dtype=np.int32)[:, None]
-        )
-    peak = climb_to_peaks(points, neighbours, density, PEAK_SPACING**2 * squared_bandwidth)
+        np.copyto(neighbours, np.arange(len(points), dtype=np.int32)[:, None], where=distances >= settings.reach**2)
+    peak, _ = number_sets(climb_to_peaks(points, neighbours, density, PEAK_SPACING**2 * squared_bandwidth))
     return Modes(
         neighbours, density, *_number_clusters(relabel_by_majority(peak, neighbours), density), squared_bandwidth**0.5
     )
@@ -63,46 +62,48 @@ def _squared_distances(seekers: Floats, points: Floats, candidate: int, features
     return apart
 
 
-@kernel
 def nearest_neighbours(points: Floats, order: Ints, k: int) -> tuple[Ints, Floats]:
-    """Each point's exact `k` nearest others and their squared distances, both (points, k), nearest first.
+    """Each point's `k` nearest others and their squared distances, both (points, k), nearest first.
 
-    Points next to each other in `order`, that of their first feature, search together. They look ever further up
-    and down that order, until the first feature alone puts a candidate too far away.
+    A distance carries its point's index in its last bits, so that keeping the nearest takes only `min` and `max`.
+    That rounds it by a part in 8,000 for 1,000 points.
+    """
+    mask = (1 << len(points).bit_length()) - 1
+    keys = _search_outward(points, order, k, mask).view(np.int32)
+    return keys & mask, (keys & ~mask).view(np.float32)
+
+
+@kernel
+def _search_outward(points: Floats, order: Ints, k: int, mask: int) -> Floats:
+    """Points next to each other in `order`, that of their first feature, search together, one a lane.
+
+    They look up and then down that order, until the first feature alone puts a candidate too far away.
     """
     count, features = points.shape
-    neighbours, distances = np.empty((count, k), np.int32), np.empty((count, k), np.float32)
-    seekers = np.empty((features + 1, LANES), np.float32)
-    best, found = np.empty((k, LANES), np.float32), np.empty((k, LANES), np.float32)
+    keys = np.empty((count, k), np.float32)
+    seekers, best = np.empty((features + 1, LANES), np.float32), np.empty((k, LANES), np.float32)
     for start in range(0, count if k else 0, LANES):
         _gather(points, order, start, seekers)
-        best[:] = np.inf
-        up, down = start, start - 1
-        while up < count or down >= 0:
-            upward = up < count and (down < 0 or up - start - LANES <= start - down)
-            candidate = order[up if upward else down]
-            worst = load(best, (k - 1) * LANES)
-            within = up < start + LANES or any_less(_squared_distances(seekers, points, candidate, 1), worst)
-            if upward:
-                up = up + 1 if within else count
-            else:
-                down = down - 1 if within else -1
-            apart = _squared_distances(seekers, points, candidate, features)
-            if any_less(apart, worst):
-                number = fill(candidate)
-                other = load(seekers, features * LANES) - number
-                apart = where_less(fill(0), other * other, apart, fill(np.inf))
-                for slot in range(0, k * LANES, LANES):
-                    held, held_number = load(best, slot), load(found, slot)
-                    store(best, slot, where_less(apart, held, apart, held))
-                    store(found, slot, where_less(apart, held, number, held_number))
-                    number = where_less(apart, held, held_number, number)
-                    apart = where_less(held, apart, apart, held)
+        for slot in range(k):
+            store(best, slot * LANES, fill(FAR))
+        first, last = max(start - LANES, 0), min(start + 2 * LANES, count)
+        for begin, end, step in ((first, last, 1), (last, count, 1), (first - 1, -1, -1)):
+            for place in range(begin, end, step):
+                candidate, worst = order[unsigned(place)], load(best, (k - 1) * LANES)
+                if begin != first and not any_less(_squared_distances(seekers, points, candidate, 1), worst):
+                    break
+                apart = _squared_distances(seekers, points, candidate, features)
+                if any_less(apart, worst):
+                    other = load(seekers, features * LANES) - fill(candidate)
+                    apart = tagged(where_less(fill(0), other * other, apart, fill(FAR)), mask, candidate)
+                    for slot in range(k):
+                        held = load(best, slot * LANES)
+                        store(best, slot * LANES, where_less(apart, held, apart, held))
+                        apart = where_less(held, apart, apart, held)
         for lane in range(min(LANES, count - start)):
             for slot in range(k):
-                neighbours[order[start + lane], slot] = np.int32(found[slot, lane])
-                distances[order[start + lane], slot] = best[slot, lane]
-    return neighbours, distances
+                keys[unsigned(order[start + lane]), slot] = best[slot, lane]
+    return keys
 
 
 @kernel
@@ -130,23 +131,25 @@ def epanechnikov_density(points: Floats, order: Ints, squared_bandwidth: float) 
 
 @kernel
 def climb_to_peaks(points: Floats, neighbours: Ints, density: Floats, squared_spacing: float) -> Ints:
-    """The peak that each sample reaches by steps to its densest neighbour. Close peaks whose slopes meet are one."""
+    """Sets of the samples that reach one peak by steps to their densest neighbours. Close peaks that meet are one."""
     uphill = np.empty(len(density), np.int32)
     for sample in range(len(density)):
-        best = sample
+        best, highest = sample, density[sample]
         for slot in range(neighbours.shape[1]):
-            other = neighbours[sample, slot]
-            best = other if density[other] > density[best] else best
+            other = unsigned(neighbours[sample, slot])
+            best, highest = np.int64(other) if density[other] > highest else best, max(highest, density[other])
         uphill[sample] = best
     peak = np.empty(len(density), np.int32)
     for sample in range(len(density)):
         peak[sample] = root(uphill, sample)
     for sample in range(len(density)):
         for slot in range(neighbours.shape[1]):
-            one, other = peak[sample], peak[neighbours[sample, slot]]
-            if one != other and squared_distance(points, one, other) < squared_spacing:
-                uphill[root(uphill, one)] = root(uphill, other)
-    return number_sets(uphill)[0]
+            one, other = unsigned(peak[sample]), unsigned(peak[unsigned(neighbours[sample, slot])])
+            if (one != other) & ((points[one, 0] - points[other, 0]) ** 2 < squared_spacing) and squared_distance(
+                points, one, other
+            ) < squared_spacing:
+                uphill[root(uphill, np.int64(one))] = root(uphill, np.int64(other))
+    return uphill
 
 
 @kernel

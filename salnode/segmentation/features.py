@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.kernels import kernel, single
+from salnode.kernels import kernel, single, unsigned
 from salnode.settings.sections import Segmentation
 
 FINEST_WAVELENGTH = 8 / 3
@@ -55,16 +55,12 @@ def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
         return lab
     half = np.array([cv2.pyrDown(plane) for plane in lab])
     quarter = [cv2.pyrDown(plane) for plane in half]
-    half_size, full_size = half.shape[:0:-1], lab.shape[:0:-1]
+    half_size = half.shape[:0:-1]
     fine, middle, coarse = (np.square(cv2.filter2D(level[0], -1, BAND_PASS)) for level in (lab, half, quarter))
     power = np.array([cv2.pyrDown(fine), cv2.GaussianBlur(middle, (5, 5), 0), cv2.pyrUp(coarse, dstsize=half_size)])
     wide = np.array([cv2.pyrUp(plane, dstsize=half_size) for plane in quarter])
     smooth = _texture_and_scale(power.reshape(3, -1), half.reshape(3, -1), wide.reshape(3, -1), settings.texture_weight)
-    features = np.empty((7, *lab.shape[1:]), np.float32)
-    for plane, target in zip(smooth.reshape(7, *half.shape[1:]), features, strict=True):
-        cv2.pyrUp(plane, target, full_size)
-    _keep_sharp_where_plain(features.reshape(7, -1), lab.reshape(3, -1))
-    return features[:6]
+    return _at_full_size(smooth.reshape(7, *half.shape[1:]), lab)
 
 
 @kernel
@@ -90,9 +86,24 @@ def _texture_and_scale(power: Array, narrow: Array, wide: Array, weight: float) 
 
 
 @kernel
-def _keep_sharp_where_plain(features: Floats, lab: Floats) -> None:
-    scale = features[6]
-    for channel in range(3):
-        colour, sharp = features[channel], lab[channel]
-        for pixel in range(len(scale)):
-            colour[pixel] = sharp[pixel] + min(scale[pixel], single(1)) * (colour[pixel] - sharp[pixel])
+def _at_full_size(smooth: Floats, lab: Floats) -> Floats:
+    """Interpolate `_texture_and_scale` between the even pixels that it stands for, keeping plain colour sharp."""
+    _, height, width = lab.shape
+    rows, columns = smooth.shape[1:]
+    features = np.empty((6, height, width), np.float32)
+    between, lines = np.empty(columns + 1, np.float32), np.empty((7, 2 * columns), np.float32)
+    half = single(0.5)
+    for y in range(height):
+        above, below = unsigned(y >> 1), unsigned(min((y + 1) >> 1, rows - 1))
+        for plane in range(7):
+            for x in range(columns):
+                between[x] = half * (smooth[plane, above, x] + smooth[plane, below, x])
+            between[columns] = between[columns - 1]
+            for x in range(columns):
+                lines[plane, 2 * x], lines[plane, 2 * x + 1] = between[x], half * (between[x] + between[x + 1])
+        for plane in range(3):
+            for x in range(width):
+                sharp = lab[plane, y, x]
+                features[plane, y, x] = sharp + min(lines[6, x], single(1)) * (lines[plane, x] - sharp)
+                features[3 + plane, y, x] = lines[3 + plane, x]
+    return features

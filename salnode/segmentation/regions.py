@@ -6,7 +6,7 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.kernels import inlined, kernel, single, unsigned
-from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, root
+from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered, root
 from salnode.segmentation.sampling import label_sums
 
 
@@ -41,16 +41,18 @@ class RegionGraph(NamedTuple):
 
 def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, RegionGraph]:
     """Split (height, width) `clusters` into 4-connected regions. Gives each pixel's region, and their graph."""
-    labels, count = connected_components(clusters)
-    ends, steps = border_steps(labels, lab)
+    runs, parent = join_runs(clusters)
+    number, count = number_sets(parent)
+    labels = renumbered(runs, number)
+    ends, steps = border_steps(labels, border_pixels(labels), lab.reshape(len(lab), -1))
     pairs, index = distinct_pairs(ends, np.arange(count, dtype=np.int32))
-    sums = label_sums(features, labels, count)
+    sums = label_sums(features.reshape(len(features), -1), labels.ravel(), count, 1)
     return labels, RegionGraph(sums, pairs, add_rows(steps, index, len(pairs)))
 
 
 @kernel
-def connected_components(clusters: Ints) -> tuple[Ints, int]:
-    """Number the 4-connected patches of equal value. Gives each pixel's patch, and how many there are."""
+def join_runs(clusters: Ints) -> tuple[Ints, Ints]:
+    """Number each row's runs of equal value, and join those that touch. Gives each pixel's run, and the runs' sets."""
     height, width = clusters.shape
     labels = np.empty((height, width), np.int32)
     parent = np.empty(height * width, np.int32)
@@ -72,11 +74,7 @@ def connected_components(clusters: Ints) -> tuple[Ints, int]:
         for meeting in range(met):
             x = meetings[meeting]
             parent[root(parent, out[x])] = root(parent, runs_above[x])
-    number, count = number_sets(parent[: run + 1])
-    flat = labels.reshape(-1)
-    for pixel in range(len(flat)):
-        flat[pixel] = number[unsigned(flat[pixel])]
-    return labels, count
+    return labels, parent[: run + 1]
 
 
 @kernel
@@ -107,13 +105,12 @@ def colour_step(lab: Floats, one: int, other: int) -> float:
 
 
 @kernel
-def border_steps(labels: Ints, lab: Floats) -> tuple[Ints, Floats]:
-    """For each step across a border: the two regions, and a length of 1 beside the change in colour."""
-    ends = border_pixels(labels)
-    steps = np.empty((len(ends), 2), np.float32)
-    flat, colours = labels.reshape(-1), lab.reshape(len(lab), labels.size)
+def border_steps(labels: Ints, crossings: Ints, planes: Floats) -> tuple[Ints, Floats]:
+    """For each of `border_pixels`: the two regions, and a length of 1 beside the step in (planes, pixels) `planes`."""
+    ends, steps = np.empty((len(crossings), 2), np.int32), np.empty((len(crossings), 2), np.float32)
+    flat = labels.ravel()
     for step in range(len(ends)):
-        one, other = unsigned(ends[step, 0]), unsigned(ends[step, 1])
-        steps[step, 0], steps[step, 1] = 1, colour_step(colours, one, other)
+        one, other = unsigned(crossings[step, 0]), unsigned(crossings[step, 1])
+        steps[step, 0], steps[step, 1] = 1, colour_step(planes, one, other)
         ends[step, 0], ends[step, 1] = flat[one], flat[other]
     return ends, steps

@@ -4,6 +4,7 @@ Lau draws his sample at random from the pixels away from edges. Taking the flatt
 that aim, covers the picture evenly, and gives the same answer every time.
 """
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from salnode.settings.sections import Segmentation
 
 POSITION_WEIGHT = 10.0
 """The length of the picture's longer side in feature space. Lau (2000), 6.1.1."""
+REACH = 1.15
+"""In cells. A seed may lie anywhere in its cell, and a cell may be a pixel wider than the rest."""
 CELL_COST = 4.0
 """How far in feature space a pixel is from a sample that looks the same but lies one cell away."""
 
@@ -29,28 +32,32 @@ class Samples(NamedTuple):
 def take_samples(features: Floats, settings: Segmentation) -> Samples:
     """Sample (features, height, width), with extra samples on small things that the grid misses."""
     count, height, width = features.shape
-    cell = settings.sample_rate**-0.5
-    rows, columns = (_cell_edges(length, cell) for length in (height, width))
-    padded = np.zeros((count, height * width + LANES), np.float32)
-    padded[:, :-LANES] = features.reshape(count, -1)
-    distance = np.full(height * width + LANES, np.inf, np.float32)
-    owner = np.zeros_like(distance)
+    cell, pixels = settings.sample_rate**-0.5, height * width
+    rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
+    padded = np.empty((count, pixels + LANES), np.float32)
+    padded[:, :pixels], padded[:, pixels:] = features.reshape(count, -1), 0
+    distance, owner = np.empty((2, pixels + LANES), np.float32)
+    distance.fill(np.inf)
     steepness = edge_strength(features)
     seeds = least_in_cells(steepness, rows, columns, np.inf)
     claim_pixels(padded, width, seeds, 0, cell, distance, owner)
     if settings.outlier:
         # A pixel on an edge is far from the samples too, but it is also steep.
-        missed = steepness - distance[:-LANES].reshape(height, width)
-        extra = least_in_cells(missed, rows, columns, -(settings.outlier**2))
+        steepness -= distance[:pixels].reshape(height, width)
+        extra = least_in_cells(steepness, rows, columns, -(settings.outlier**2))
         claim_pixels(padded, width, extra, len(seeds), cell, distance, owner)
         seeds = np.concatenate([seeds, extra])
-    owners = owner[:-LANES].astype(np.int32).reshape(height, width)
-    return Samples(_sample_points(features, owners, seeds), owners)
+    owners = owner[:pixels].astype(np.int32)
+    sums = label_sums(padded, owners, len(seeds), 3 if cell > 4 else 1)  # a third of a large cell gives its mean
+    return Samples(
+        _sample_points(sums, padded, seeds, width, POSITION_WEIGHT / max(height, width)), owners.reshape(height, width)
+    )
 
 
+@lru_cache(maxsize=64)
 def _cell_edges(length: int, cell: float) -> Ints:
     cells = max(1, round(length / cell))
-    return np.arange(cells + 1, dtype=np.int32) * length // cells
+    return (np.arange(cells + 1) * length // cells).astype(np.int32)
 
 
 @kernel
@@ -58,15 +65,13 @@ def edge_strength(features: Floats) -> Floats:
     """(height, width): the squared change of colour across each pixel, side to side plus top to bottom."""
     _, height, width = features.shape
     strength = np.zeros((height, width), np.float32)
-    for channel in range(3):
-        for y in range(height):
-            out, row = strength[y], features[channel, y]
-            above, below = features[channel, max(y - 1, 0)], features[channel, min(y + 1, height - 1)]
+    for y in range(height):
+        above, below = unsigned(max(y - 1, 0)), unsigned(min(y + 1, height - 1))
+        for channel in range(3):
             for x in range(width):
-                out[x] += (below[x] - above[x]) ** 2
-            inner, right = out[1:], row[2:]
+                strength[y, x] += (features[channel, below, x] - features[channel, above, x]) ** 2
             for x in range(width - 2):
-                inner[x] += (right[x] - row[x]) ** 2
+                strength[y, x + 1] += (features[channel, y, x + 2] - features[channel, y, x]) ** 2
     return strength
 
 
@@ -101,28 +106,29 @@ def least_in_cells(cost: Floats, rows: Ints, columns: Ints, limit: float) -> Int
 def claim_pixels(
     features: Floats, width: int, seeds: Ints, first: int, cell: float, distance: Floats, owner: Floats
 ) -> None:
-    """Let each seed, numbered from `first`, take the pixels within 1.5 cells to which it is the nearest so far.
+    """Let each seed, numbered from `first`, take the pixels within `REACH` to which it is the nearest so far.
 
     `features` is (features, pixels); it, the squared `distance` and `owner` have `LANES` spare pixels at the end.
     """
     count, pitch = features.shape
     height = (pitch - LANES) // width
-    reach = max(2, int(1.5 * cell))
+    reach = int(REACH * cell + 1)
     step_cost = (CELL_COST / cell) ** 2
     side = 2 * reach + 1
-    across = np.empty(side + LANES, np.float32)
+    across, lane = np.empty(side + LANES, np.float32), np.empty(LANES, np.float32)
+    for offset in range(len(across)):
+        across[offset], lane[offset % LANES] = step_cost * (offset - reach) ** 2, offset % LANES
     for index in range(len(seeds)):
         seed, number = seeds[index], fill(first + index)
         seed_y, seed_x = seed // width, seed % width
         left, right = max(seed_x - reach, 0), min(seed_x + reach + 1, width)
-        for offset in range(len(across)):
-            across[offset] = single(step_cost) * single(left + offset - seed_x) ** 2
-        across[right - left :] = np.inf
         for y in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height)):
             down = fill(step_cost * (y - seed_y) ** 2)
             for x in range(left, right, LANES):
                 pixel = y * width + x
-                apart = load(across, x - left) + down
+                apart = where_less(
+                    load(lane, 0), fill(right - x), load(across, x - seed_x + reach) + down, fill(np.inf)
+                )
                 for feature in range(count):
                     difference = load(features, feature * pitch + pixel) - spread(features, feature * pitch + seed)
                     apart += difference * difference
@@ -131,25 +137,36 @@ def claim_pixels(
                 store(distance, pixel, where_less(apart, nearest, apart, nearest))
 
 
-def _sample_points(features: Floats, owner: Ints, seeds: Ints) -> Floats:
-    height, width = owner.shape
-    sums = label_sums(features, owner, len(seeds))
-    points = np.empty((len(seeds), len(features) + 2), np.float32)
-    np.divide(sums[:, 1:], sums[:, :1], out=points[:, :-2])
-    points[:, -1], points[:, -2] = np.divmod(seeds, width)
-    points[:, -2:] *= POSITION_WEIGHT / max(height, width)
+@kernel
+def _sample_points(sums: Floats, features: Floats, seeds: Ints, width: int, weight: float) -> Floats:
+    """The field of `Samples`, from `label_sums`. The seed is counted in, since a small sample may have no other pixel."""
+    count = len(features)
+    points = np.empty((len(seeds), count + 2), np.float32)
+    for sample in range(len(seeds)):
+        seed = unsigned(seeds[sample])
+        for feature in range(count):
+            points[sample, feature] = (sums[sample, 1 + feature] + features[feature, seed]) / (
+                sums[sample, 0] + single(1)
+            )
+        points[sample, count], points[sample, count + 1] = (
+            weight * (seed % unsigned(width)),
+            weight * (seed // unsigned(width)),
+        )
     return points
 
 
 @kernel
-def label_sums(planes: Floats, labels: Ints, count: int) -> Floats:
-    """(count, 1 + planes): for each label its number of pixels, then the sum over them of each plane."""
-    height, width = labels.shape
+def label_sums(planes: Floats, labels: Ints, count: int, stride: int) -> Floats:
+    """(count, 1 + planes): over every `stride`th pixel, each label's number of pixels, then its sum of each plane.
+
+    Four far-apart stretches take turns, so that no addition waits for the one before.
+    """
     sums = np.zeros((count, 1 + len(planes)), np.float32)
-    flat, values = labels.reshape(-1), planes.reshape(len(planes), height * width)
-    for pixel in range(len(flat)):
-        total = sums[unsigned(flat[pixel])]
-        total[0] += single(1)
-        for plane in range(len(values)):
-            total[1 + plane] += values[plane, pixel]
+    stretch = stride * ((len(labels) + 4 * stride - 1) // (4 * stride))
+    for start in range(0, stretch, stride):
+        for pixel in range(start, len(labels), stretch):
+            label = unsigned(labels[unsigned(pixel)])
+            sums[label, 0] += single(1)
+            for plane in range(len(planes)):
+                sums[label, 1 + plane] += planes[plane, unsigned(pixel)]
     return sums

@@ -12,7 +12,7 @@ Index = Literal["threshold", "hubert", "pauwels-frederix"]
 class Segmentation(Section, frozen=True):
     working_pixels: Annotated[int, about("Frames are shrunk to about this size.", 1024, 262_144, "pixels")] = 21_600
     sample_rate: Annotated[float, about("Share of pixels that are sampled. Lau used 0.4.", 0.005, 1)] = 0.028
-    cut: Annotated[float, about("Clusters merge while their saddle is above this; higher is finer.", 0, 1)] = 0.8
+    cut: Annotated[float, about("Clusters merge while their saddle is above this; higher is finer.", 0, 1)] = 0.9
     index: Annotated[Index, about("What chooses the number of clusters; `threshold` is `cut`.")] = "threshold"
     clusters: Annotated[int, about("A fixed number of clusters; 0 leaves it to `index`.", 0, 256)] = 0
     texture_weight: Annotated[float, about("Texture's weight beside colour; 0 skips texture.", 0, 10)] = 0.0
@@ -33,11 +33,11 @@ class Weights(Section, frozen=True):
     """One weight a factor. A factor with no weight is not computed."""
 
     context: Annotated[float, _weight("On an object, says the fitted model of context.")] = 6.5
-    popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 4.0
-    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -4.5
+    popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 3.0
+    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -3.5
     motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
-    likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 10.0
+    likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 14.0
     face: Annotated[float, _weight("On a head, says the fitted model of faces.")] = 0.0
     foreground: Annotated[float, _weight("Away from the frame's border, allowing for occlusion.")] = 0.0
     contrast: Annotated[float, _weight("Unlike its neighbours in colour and texture.")] = 0.0
@@ -59,11 +59,11 @@ Unit = Literal["objects", "regions", "heads"]
 
 class Ranking(Section, frozen=True):
     combine: Annotated[Combination, about("How weighted factors become importance.")] = "logistic"
-    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -2.0
+    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -2.7
     unit: Annotated[Unit, about("What a fixation covers.")] = "objects"
     threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.5
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8
-    seam: Annotated[float, about("Touching objects stay apart where a seam is this clear.", 0, 1)] = 0.15
+    seam: Annotated[float, about("Touching objects stay apart where a seam is this clear.", 0, 1)] = 0.18
     hue_deg: Annotated[
         float, about("The preferred L*a*b* hue: red 35, yellow 100, green 140, blue 300.", 0, 360, "°")
     ] = 35.0
@@ -100,7 +100,7 @@ class Tracking(Section, frozen=True):
 class Gaze(Section, frozen=True):
     dwell_s: Annotated[float, about("How long the gaze rests on a fixation.", 0.05, 600, "s")] = 1.0
     inhibition_s: Annotated[float, about("Half-life of the inhibition of return.", 0.05, 600, "s")] = 5.0
-    interrupt: Annotated[float, about("A newcomer this important takes the gaze at once.", 0, 1)] = 0.85
+    interrupt: Annotated[float, about("A newcomer this important takes the gaze at once.", 0, 1)] = 0.95
 
 
 class Events(Section, frozen=True):

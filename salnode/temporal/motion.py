@@ -18,7 +18,7 @@ FLOW_ERROR = 0.05
 """Cells of flow that may be no more than error."""
 DOUBT = 12.0
 """Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
-CUT_SHARE = 0.45
+CUT_SHARE = 0.55
 _WINDOW = cv2.createHanningWindow(SIZE, cv2.CV_32F)
 _GRID = np.dstack(np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT))).astype(np.float32)
 
@@ -42,7 +42,7 @@ class Motion:
     def __init__(self) -> None:
         self._flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_ULTRAFAST)
         self._flow.setFinestScale(0)
-        self._flow.setPatchStride(4)
+        self._flow.setPatchStride(8)
         self._flow.setGradientDescentIterations(6)
         self._grey: Array | None = None
         self._carried: Array = np.zeros(0)
@@ -54,7 +54,8 @@ class Motion:
         """Take a picture of `CONTEXT_SIZE` and its three maps. Gives them steadied, and `motion` as a fourth."""
         grey = cv2.resize(cv2.cvtColor(glimpse_bgr, cv2.COLOR_BGR2GRAY), SIZE, interpolation=cv2.INTER_AREA)
         before, self._grey = self._grey, grey
-        steadied = np.concatenate([maps, np.zeros_like(maps[:1])])
+        steadied = np.zeros((4, HEIGHT, WIDTH), np.float32)
+        steadied[:3] = maps
         step = STILL
         if before is not None:
             gain = _gain(before, grey)
@@ -64,12 +65,16 @@ class Motion:
             camera = fit_camera(flow, now)
             own_flow = cv2.transform(_GRID, camera)
             sources, unexplained = _GRID + flow, cv2.absdiff(now, _fetch(then, _GRID + own_flow))
-            cut = bool(np.count_nonzero(np.minimum(mismatch, unexplained) > 18) > CUT_SHARE * mismatch.size)
+            left_over = np.minimum(mismatch, unexplained)
+            cut = bool(np.count_nonzero(left_over > 18) > CUT_SHARE * mismatch.size)
             step = Step(-camera * _AS_SHARES, cut, not 0.8 < gain < 1.25)
             if not cut:
-                steadied[3] = _moving(flow - own_flow, unexplained, mismatch, elapsed_s)
-                kept = fade(elapsed_s, half_life_s)
-                _blend(steadied, _fetch(self._carried, sources), cv2.blur(mismatch, (3, 3)) + DOUBT * steadied[3], kept)
+                noise = _median(unexplained[::4, ::4].flatten())
+                evidence = cv2.blur(np.maximum(unexplained - (3 * noise + 1), 0), (7, 7))
+                _moving(steadied[3], flow - own_flow, left_over, evidence, noise, FULL_SPEED * elapsed_s)
+                _blend(
+                    steadied, _fetch(self._carried, sources), cv2.blur(mismatch, (3, 3)), fade(elapsed_s, half_life_s)
+                )
         self._carried = cv2.merge(list(steadied))
         return step, steadied
 
@@ -99,19 +104,24 @@ def _fetch(picture: Array, places: Array) -> Array:
 
 def _gain(before: Array, after: Array) -> float:
     """How much brighter the scene is, by the median over a grid of pixels."""
-    ratios = ((after[2::4, 2::4] + np.float32(2)) / (before[2::4, 2::4] + np.float32(2))).ravel()
-    return float(np.partition(ratios, len(ratios) // 2)[len(ratios) // 2])
+    return _median(((after[2::4, 2::4] + np.float32(2)) / (before[2::4, 2::4] + np.float32(2))).ravel())
 
 
-def _moving(flow: Array, unexplained: Array, mismatch: Array, elapsed_s: float) -> Array:
-    """The `motion` factor: flow beyond the camera's, where the picture itself shows that something changed."""
-    noise = float(np.partition(unexplained[::4, ::4].ravel(), 96)[96])
-    evidence = cv2.blur(np.maximum(unexplained - 3 * noise - 1, 0), (7, 7))
-    speed = np.maximum(np.hypot(flow[..., 0], flow[..., 1]) - FLOW_ERROR, 0)
-    # A small thing is too small for the flow to follow, and shows as what neither flow explains.
-    speed += np.maximum(np.minimum(mismatch, unexplained) - 6 * noise - 4, 0) / 30
-    moving: Array = speed / (speed + max(FULL_SPEED * elapsed_s, 1e-3)) * np.minimum(2 * evidence, 1)
-    return moving
+def _median(values: Array) -> float:
+    values.partition(len(values) // 2)
+    return float(values[len(values) // 2])
+
+
+@kernel
+def _moving(motion: Floats, flow: Array, left_over: Array, evidence: Array, noise: float, half_speed: float) -> None:
+    """Fill in the `motion` factor: flow beyond the camera's, where there is `evidence` that something changed."""
+    zero = single(0)
+    for y in range(motion.shape[0]):
+        for x in range(motion.shape[1]):
+            speed = max(np.sqrt(flow[y, x, 0] ** 2 + flow[y, x, 1] ** 2) - single(FLOW_ERROR), zero)
+            # A small thing is too small for the flow to follow, and shows as what neither flow explains.
+            speed += max(left_over[y, x] - single(6 * noise + 4), zero) / single(30)
+            motion[y, x] = speed / (speed + single(half_speed)) * min(single(2) * evidence[y, x], single(1))
 
 
 @kernel
@@ -120,7 +130,9 @@ def _blend(maps: Floats, carried: Array, mismatch: Array, kept: float) -> None:
     for index in range(len(maps)):
         for y in range(mismatch.shape[0]):
             for x in range(mismatch.shape[1]):
-                share = single(kept) / (single(1) + (mismatch[y, x] * single(1 / 12)) ** 4)
+                share = single(kept) / (
+                    single(1) + ((mismatch[y, x] + single(DOUBT) * maps[-1, y, x]) * single(1 / 12)) ** 4
+                )
                 maps[index, y, x] += share * (carried[y, x, index] - maps[index, y, x])
 
 

@@ -1,6 +1,7 @@
 """Follow targets from frame to frame, so that each keeps its id and moves smoothly."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from salnode.arrays import Floats, Ints
@@ -12,8 +13,11 @@ CONFIRM_S = 0.15
 """How long a doubtful newcomer must last before it joins the path."""
 SURE, LIKELY = 2.0, 0.7
 """Log odds above the threshold at which a newcomer joins the path at once, and after `CONFIRM_S`."""
-OVERTAKE = 0.25
+OVERTAKE = 0.4
 """Log odds by which a track must beat the one above it to take its place."""
+AIM_HALF_LIFE_S = 0.15
+LONGEST_STEP = 0.12
+"""The share of the frame that a point may jump to get onto the best part of its object."""
 REST_S = 0.4
 """A track that has stayed within its `jitter` for this long is at rest: its point stands still and its speed is 0."""
 
@@ -144,12 +148,17 @@ def _match(tracks: list[Track], targets: list[Target], frame_side: int) -> dict[
         # A track that is new or has been hidden may be further from where it is expected.
         doubt_s = min(track.unseen_s, 0.3) * (0.9 if track.age_s <= track.unseen_s else 0.45)
         slack = 2 + doubt_s * frame_side + 0.3 * abs(track.velocity) * track.unseen_s
+        drift = track.centre - track.target.centre
+        expected = [edge + shift for edge, shift in zip(track.target.bounds, (drift.real, drift.imag) * 2, strict=True)]
         for index, target in enumerate(targets):
             distance = abs(target.centre - track.centre) / (slack + 0.7 * math.sqrt(max(track.area, target.area)))
             if distance < 1.5:
                 cost = (
                     distance + math.dist(track.colour, target.colour) / 60 + abs(math.log(target.area / track.area)) / 3
                 )
+                # An object in plain view keeps its id when it gains or sheds a part.
+                if track.visible and track.shown:
+                    cost -= 0.4 * (_overlap(expected, target.bounds) + _overlap(target.bounds, expected))
                 if cost < 1.7:
                     offers.append((cost + 0.2 * (not track.visible) + 0.2 * (not track.shown), number, index))
     pairs: dict[Track, int] = {}
@@ -182,23 +191,29 @@ def _aim(track: Track, labels: Ints, elapsed_s: float) -> None:
     """Move the track's point smoothly, as long as that keeps it on the object."""
     target = track.target
 
-    def on_object(point: complex) -> bool:
+    def within(regions: list[int], point: complex) -> bool:
         row, column = round(point.imag), round(point.real)
-        return (
-            0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] and labels.item(row, column) in target.regions
-        )
+        return 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] and labels.item(row, column) in regions
 
     wanted = track.centre + track.offset
     way = target.point - wanted
-    # A ring has many equally good points. Drifting to another across the hole would only leave the ring.
-    if abs(way) > 0.75 and all(on_object(wanted + share * way) for share in (0.1, 0.25, 0.5)):
-        wanted += (1 - fade(elapsed_s, 0.3)) * way
-    elif not on_object(wanted):
-        wanted = next(filter(on_object, (wanted + share * way for share in (0.15, 0.3, 0.5, 0.75))), target.point)
+    if not within(target.core, wanted):
+        steps = [wanted + share * way for share in (0.15, 0.3, 0.5, 0.75, 1)]
+        near = [step for step in steps if abs(step - track.point) < LONGEST_STEP * max(labels.shape)]
+        choices = (
+            (step, regions)
+            for regions, order in ((target.core, near), (target.regions, [*near[::-1], wanted, *steps]))
+            for step in order
+        )
+        wanted = next((step for step, regions in choices if within(regions, step)), target.point)
+    elif abs(way) > 0.75 and all(within(target.regions, wanted + share * way) for share in (0.1, 0.25, 0.5)):
+        # A ring has many equally good points. Drifting to another across the hole would only leave the ring.
+        drifted = wanted + (1 - fade(elapsed_s, AIM_HALF_LIFE_S)) * way
+        wanted = drifted if within(target.regions, drifted) else wanted
     track.offset = wanted - track.centre
     if abs(track.centre - track.anchor) > track.jitter:
         track.anchor, track.anchored_s = track.centre, track.age_s
-    if not (track.resting and abs(wanted - track.point) < 3 * track.jitter and on_object(track.point)):
+    if not (track.resting and abs(wanted - track.point) < 3 * track.jitter and within(target.core, track.point)):
         track.point = wanted
 
 
@@ -207,7 +222,7 @@ def _holds(target: Target, point: complex) -> bool:
     return left <= point.real + 0.5 <= right and top <= point.imag + 0.5 <= bottom
 
 
-def _overlap(one: tuple[float, ...], other: tuple[float, ...]) -> float:
+def _overlap(one: Sequence[float], other: Sequence[float]) -> float:
     """The share of the first bounds that lies within the second."""
     across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
     return max(across, 0) * max(down, 0) / ((one[2] - one[0]) * (one[3] - one[1]))

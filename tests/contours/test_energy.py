@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import salnode
-from salnode.contours import baselines, energy, support, thresholds
+from salnode.contours import baselines, energy, thresholds
 
 RNG = np.random.default_rng(0)
 
@@ -31,10 +31,21 @@ def test_agrees_with_twelve_plain_convolutions(shape):
     np.testing.assert_allclose(energy.energy_vectors(plane), [expected.real, expected.imag], rtol=1e-3, atol=0.05)
 
 
-@pytest.mark.parametrize("filters", [energy.SARMA, support.SHARP])
-def test_a_step_has_its_height_squared(filters):
+def test_a_step_has_its_height_squared():
     step = np.tile(np.float32(20) * (np.arange(40) >= 20), (20, 1))
-    assert energy.magnitude(energy.energy_vectors(step, filters)).max() == pytest.approx(400, rel=1e-3)
+    assert energy.magnitude(energy.energy_vectors(step)).max() == pytest.approx(400, rel=1e-3)
+    assert energy.colour_energy(np.array([step, 0 * step, 0 * step]))[2].max() == pytest.approx(400, rel=1e-3)
+
+
+def test_colour_energy_is_the_sum_over_six_orientations_of_odd_filters():
+    lab = RNG.uniform(0, 100, (3, 9, 30)).astype(np.float32)
+    odd, total = np.outer([0.21, 0.58, 0.21], [-1, 0, 1]), 0
+    for angle in np.arange(6) * np.pi / 6:
+        steered = np.cos(angle) * odd + np.sin(angle) * odd.T
+        squares = np.array([cv2.filter2D(plane, -1, steered) ** 2 for plane in lab]) / 1.5
+        total = total + np.exp(2j * angle) * (squares[0] + energy.COLOUR_GAIN * squares[1:].sum(axis=0))
+    expected = np.array([total.real, total.imag, abs(total)])
+    np.testing.assert_allclose(energy.colour_energy(lab)[:3, 1:-1, 1:-1], expected[:, 1:-1, 1:-1], atol=0.02)
 
 
 @pytest.mark.parametrize("degrees", [0, 20, 45, 90, 110, 160])

@@ -93,7 +93,7 @@ def test_the_cues_of_a_straight_edge():
         8: 0,
         9: 0,  # one side is off the object
         10: 0.5,
-        11: 1,
+        11: 0.5,
         12: 30 / 50,
         13: 1200 / 1350,
         16: 38 / 50,

@@ -5,9 +5,10 @@ import pytest
 import salnode
 from salnode.importance import factors, grouping, targets
 from salnode.importance.ranking import combine
-from salnode.importance.scene import Scene
+from salnode.importance.scene import Scene, along_outlines
 from salnode.segmentation import regions_of
 from salnode.segmentation.geometry import find_runs
+from salnode.segmentation.regions import border_pixels
 from salnode.settings.sections import Ranking, Segmentation, Weights
 from tests.scenes import BLUE, GREEN, RED, blobs, discs, wall
 
@@ -85,7 +86,9 @@ def test_sums_over_like_colours():
     rng = np.random.default_rng(0)
     colours, areas = rng.normal(0, 12, (3, 37)).astype(np.float32), rng.uniform(1, 99, 37).astype(np.float32)
     alike = np.maximum(1 - ((colours[:, None] - colours[..., None]) ** 2).sum(axis=0) / factors.SAME_COLOUR**2, 0) ** 2
-    np.testing.assert_allclose(factors.sum_over_alike(colours, areas, factors.SAME_COLOUR), alike @ areas, rtol=1e-4)
+    np.testing.assert_allclose(
+        factors.sum_over_alike(colours, areas[None], factors.SAME_COLOUR)[0], alike @ areas, rtol=1e-4
+    )
 
 
 def test_the_three_ways_to_combine():
@@ -95,17 +98,34 @@ def test_the_three_ways_to_combine():
     assert combine(values, weights, Ranking(bias=-2.5)) == pytest.approx(0.5)
 
 
+def test_sums_along_outlines():
+    rng = np.random.default_rng(0)
+    means, borders = rng.random((4, 6), np.float32), rng.uniform(1, 9, (4, 2)).astype(np.float32)
+    pairs = np.array([[0, 1], [1, 2], [0, 2], [2, 3]], np.int32)
+    apart = np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1)
+    for region, got in enumerate(along_outlines(means, pairs, borders).T):
+        lengths = borders[:, 0] * (pairs == region).any(axis=1)
+        expected = lengths.sum(), np.average(apart, weights=lengths), borders[lengths > 0, 1].sum() / lengths.sum()
+        np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
 def test_seams_between_chosen_regions():
-    labels, seam = blobs(0), np.random.default_rng(0).random((40, 56), np.float32)
-    pairs, borders = grouping.seams_between(labels, np.array([1, 1, 0, 1, 0], bool), seam)
-    assert sorted(pairs.tolist()) == [[0, 1], [0, 3], [1, 3]]
-    for pair, border in zip(pairs, borders, strict=True):
-        sides = [(np.s_[1:], np.s_[:-1]), (np.s_[:, 1:], np.s_[:, :-1])]
-        along = [
-            np.maximum(seam[a], seam[b])[(np.sort([labels[a], labels[b]], axis=0).T == pair).all(axis=2).T]
-            for a, b in sides
-        ]
-        np.testing.assert_allclose(border, [sum(map(len, along)), sum(map(np.sum, along))], rtol=1e-4)
+    labels, seam = blobs(0), np.random.default_rng(0).random(40 * 56, np.float32)
+    chosen, crossings = np.array([1, 1, 0, 1, 0], bool), border_pixels(labels)
+    ends, steps = grouping.seams_between(labels.ravel(), crossings, chosen, seam)
+    kept = crossings[chosen[labels.take(crossings)].all(axis=1)]
+    np.testing.assert_array_equal(ends, labels.take(kept))
+    np.testing.assert_array_equal(steps, np.column_stack([np.ones(len(kept)), seam[kept].max(axis=1)]))
+
+
+def test_group_totals():
+    rng = np.random.default_rng(0)
+    importance, sums, moments = (rng.uniform(0.1, 0.9, shape).astype(np.float32) for shape in (4, (4, 5), (4, 5)))
+    totals, odds = targets._add_up(np.array([2, -1, 2, 0], np.int32), importance, sums, moments)
+    np.testing.assert_allclose(1 / (1 + np.exp(-odds[[0, 2, 3]])), importance[[0, 2, 3]], rtol=1e-4)
+    places, pull = np.column_stack([sums[:, 0], moments[:, :2]]), np.exp(targets.PULL * odds)[:, None]
+    rows = np.column_stack([places, pull * places, sums[:, 1:4], pull[:, 0] * sums[:, 0] * odds])
+    np.testing.assert_allclose(totals[[2, 0]], [rows[0] + rows[2], rows[3]], rtol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -116,12 +136,16 @@ def test_inner_points_are_the_best_scoring_pixels(seed):
         np.pad(group[labels], 1, constant_values=-1),
     )
     totals = np.tile(np.array([300, 0, 0, 2, 29, 23], np.float32), (5, 1))
-    points, bounds = targets.inner_points(find_runs(labels), group, totals, odds, 24, 30)
+    sure = np.random.default_rng(seed).uniform(0.9, 1, (24, 30)).astype(np.float32)
+    points, bounds = targets.inner_points(find_runs(labels), group, totals, odds, sure)
 
     def score(y, x):
         rays = owner[y + 1, x + 1 :], owner[y + 1, x + 1 :: -1], owner[y + 1 :, x + 1], owner[y + 1 :: -1, x + 1]
         depth = min((ray != ray[0]).argmax() for ray in rays)
-        return 0.25 * odds[labels[y, x]] + min(depth / (0.2 * 300**0.5), 1) - ((x - 14.5) ** 2 + (y - 11.5) ** 2) / 300
+        worth = targets.ODDS_WORTH * odds[labels[y, x]] + targets.DEPTH_WORTH * min(
+            depth / (2 + targets.DEEP * 300**0.5), 1
+        )
+        return worth - targets.DOUBT_COST * (1 - sure[y, x]) ** 0.5 - ((x - 14.5) ** 2 + (y - 11.5) ** 2) / 300
 
     for number in (0, 3):
         y, x = np.nonzero(group[labels] == number)

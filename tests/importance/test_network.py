@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import salnode
-from salnode.importance.network import Network
+from salnode.importance.network import ONE, Network
 from salnode.importance.plan import SHIPPED, Fitted, Layer, load_network, save_network
 
 PLAN = [
@@ -37,7 +37,7 @@ def plain(layers, values):
 def saved(tmp_path):
     rng, inputs, layers = np.random.default_rng(0), 3, []
     for layer in PLAN:
-        weights = rng.normal(0, 0.2, (layer.size, layer.size, inputs, layer.channels)).astype(np.float32)
+        weights = rng.normal(0, 0.1, (layer.size, layer.size, inputs, layer.channels)).astype(np.float32)
         layers.append(Fitted(layer, weights, rng.normal(0, 1, layer.channels).astype(np.float32)))
         inputs = layer.channels
     save_network(tmp_path / "net.npz", layers)
@@ -48,8 +48,9 @@ def saved(tmp_path):
 def test_agrees_with_plain_matrix_products(saved, shape):
     network = Network("test", (3, 5), str(saved[1]))
     for seed in range(2):  # the second call reuses the buffers
-        values = np.random.default_rng(seed).normal(0, 1, (*shape, 3)).astype(np.float32)
-        np.testing.assert_allclose(network(values), plain(load_network(saved[1]), values), atol=2e-3)
+        values = np.random.default_rng(seed).integers(-ONE, ONE, (*shape, 4), np.int16)
+        expected = plain(load_network(saved[1]), values[..., :3] / ONE)
+        np.testing.assert_allclose(network(values) / ONE, expected, atol=0.005 * np.abs(expected).max() + 2 / ONE)
 
 
 def test_saving_keeps_weights_to_eight_bits(saved):

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets
+from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -28,3 +28,9 @@ def test_distinct_pairs_and_their_sums(seed):
     pairs, index = distinct_pairs(ends, rename)
     assert list(map(tuple, pairs.tolist())) == list(expected)
     np.testing.assert_allclose(add_rows(values, index, len(pairs)), list(expected.values()), rtol=1e-5)
+
+
+def test_renumbering():
+    rng = np.random.default_rng(0)
+    labels, number = rng.integers(9, size=(7, 33), dtype=np.int32), rng.integers(99, size=9, dtype=np.int32)
+    np.testing.assert_array_equal(renumbered(labels, number), number[labels])

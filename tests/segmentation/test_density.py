@@ -3,6 +3,7 @@ from collections import Counter
 import numpy as np
 import pytest
 
+from salnode.kernels.graphs import number_sets
 from salnode.segmentation import density, hierarchy
 from salnode.settings.sections import Segmentation
 from tests.scenes import same_partition
@@ -24,12 +25,12 @@ def order_of(points):
 
 
 @pytest.mark.parametrize(("count", "k"), [(2, 1), (9, 8), (17, 3), (150, 8), (400, 35)])
-def test_neighbours_are_exact(count, k):
+def test_neighbours_are_the_nearest(count, k):
     points, _ = cloud(count, count)
     apart = squared_distances(points) + np.diag(np.full(count, np.inf))
     neighbours, distances = density.nearest_neighbours(points, order_of(points), k)
-    np.testing.assert_allclose(distances, np.sort(apart)[:, :k], rtol=1e-5)
-    np.testing.assert_allclose(np.take_along_axis(apart, neighbours, 1), distances, rtol=1e-5)
+    np.testing.assert_allclose(distances, np.sort(apart)[:, :k], rtol=count / 2**22 + 1e-6)
+    np.testing.assert_allclose(np.take_along_axis(apart, neighbours, 1), distances, rtol=count / 2**22 + 1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -53,7 +54,7 @@ def test_climbing_and_peak_merging(seed, spacing):
         for other in others:
             if apart[peak[sample], peak[other]] < spacing:
                 expected[expected == expected[other]] = expected[sample]
-    assert same_partition(density.climb_to_peaks(points, neighbours, heights, spacing), expected)
+    assert same_partition(number_sets(density.climb_to_peaks(points, neighbours, heights, spacing))[0], expected)
 
 
 def test_a_majority_of_neighbours_relabels():

@@ -19,7 +19,9 @@ def test_texture_and_scale_follow_equations_4_23_and_4_25():
     energy = RNG.uniform(0, 12, (3, 50)).astype(np.float32)
     narrow, wide, sharp = RNG.normal(0, 30, (3, 3, 50)).astype(np.float32)
     got = features._texture_and_scale(energy**2, narrow, wide, 2.0)
-    features._keep_sharp_where_plain(got, sharp)
+    full = features._at_full_size(got[:, None], sharp.repeat(2, axis=1)[:, None])[:, 0]
+    np.testing.assert_allclose(full[3:, 1:-1:2], (got[3:6, 1:] + got[3:6, :-1]) / 2, atol=1e-4)
+    got = full[:, ::2]
     fine, middle, coarse = energy
     beta, total = 3**-0.5, energy.sum(axis=0)
     texture = [total / 3**0.5, beta * (coarse - (middle + fine) / 2), beta * 0.75**0.5 * (middle - fine)]

@@ -111,7 +111,7 @@ def test_the_three_merges(seed):
         partition(cleanup.absorb_small(means, graph.sums, graph.pairs, 40.0, 3.0)), joined(count, small)
     )
 
-    floors, sets = np.random.default_rng(seed).uniform(0, 8, count).astype(np.float32), np.arange(count)
+    sets = np.arange(count)
     while True:
         pooled = {}
         for pair, border in zip(np.sort(sets[graph.pairs]).tolist(), graph.borders, strict=True):
@@ -119,13 +119,13 @@ def test_the_three_merges(seed):
         weak = [
             (total / length, one, other)
             for (one, other), (length, total) in pooled.items()
-            if one != other and total / length < 16 + max(floors[sets == one].min(), floors[sets == other].min())
+            if one != other and total / length < 19
         ]
         if not weak:
             break
         sets[sets == min(weak)[1]] = min(weak)[2]
     assert 1 < len(set(sets)) < count
-    assert same_partition(partition(cleanup.join_weakly_parted(floors, graph.pairs, graph.borders, 16.0)), sets)
+    assert same_partition(partition(cleanup.join_weakly_parted(count, graph.pairs, graph.borders, 19.0)), sets)
 
 
 def test_no_more_than_256_regions_however_distinct():

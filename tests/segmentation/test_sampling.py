@@ -43,15 +43,22 @@ def test_each_pixel_goes_to_the_nearest_seed_in_reach(cell):
     offsets = np.array(np.divmod(np.arange(23 * 37), 37))[:, :, None] - np.array(np.divmod(seeds, 37))[:, None]
     apart = ((flat[:, :, None] - flat[:, None, seeds]) ** 2).sum(axis=0)
     apart += (sampling.CELL_COST / cell) ** 2 * (offsets**2).sum(axis=0)
-    apart[np.abs(offsets).max(axis=0) > max(2, int(1.5 * cell))] = np.inf
+    apart[np.abs(offsets).max(axis=0) > int(sampling.REACH * cell + 1)] = np.inf
     np.testing.assert_allclose(distance[:-LANES], apart.min(axis=1), rtol=1e-4)
     np.testing.assert_array_equal(owner[:-LANES], apart.argmin(axis=1))
 
 
-def test_label_sums():
-    planes, labels = picture(4), np.random.default_rng(5).integers(7, size=(23, 37), dtype=np.int32)
-    expected = [[(labels == label).sum(), *planes[:, labels == label].sum(axis=1)] for label in range(7)]
-    np.testing.assert_allclose(sampling.label_sums(planes, labels, 7), expected, atol=1e-2)
+@pytest.mark.parametrize("stride", [1, 3])
+def test_label_sums_and_the_points_made_from_them(stride):
+    planes, labels = picture(4).reshape(4, -1), np.random.default_rng(5).integers(7, size=23 * 37, dtype=np.int32)
+    some, their = planes[:, ::stride], labels[::stride]
+    expected = np.array([[(their == label).sum(), *some[:, their == label].sum(axis=1)] for label in range(7)])
+    sums = sampling.label_sums(planes, labels, 7, stride)
+    np.testing.assert_allclose(sums, expected, atol=1e-2)
+    seeds = np.arange(7, dtype=np.int32) * 100
+    means = (expected[:, 1:] + planes[:, seeds].T) / (expected[:, :1] + 1)
+    points = sampling._sample_points(sums, planes, seeds, 37, 0.5)
+    np.testing.assert_allclose(points, np.column_stack([means, seeds % 37 / 2, seeds // 37 / 2]), atol=1e-3)
 
 
 @pytest.mark.parametrize("rate", [0.005, 0.04, 0.4, 1.0])

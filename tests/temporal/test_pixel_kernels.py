@@ -28,10 +28,22 @@ def test_one_thing_on_a_plain_wall_is_not_the_camera():
 
 
 def test_blending_trusts_the_past_where_the_flow_fits():
-    maps, carried, mismatch = planes(4, 6, 9), planes(6, 9, 4), planes(6, 9, high=30)
-    expected = maps + 0.8 / (1 + (mismatch / 12) ** 4) * (carried.transpose(2, 0, 1) - maps)
+    maps, carried, mismatch = planes(4, 6, 9, high=1), planes(6, 9, 4, high=1), planes(6, 9, high=30)
+    expected = maps + 0.8 / (1 + ((mismatch + motion.DOUBT * maps[3]) / 12) ** 4) * (carried.transpose(2, 0, 1) - maps)
     motion._blend(maps, carried, mismatch, 0.8)
     np.testing.assert_allclose(maps, expected, rtol=1e-4)
+
+
+def test_motion_is_speed_where_there_is_evidence():
+    flow, left_over, evidence, got = (
+        planes(6, 9, 2, low=-1, high=1),
+        planes(6, 9, high=30),
+        planes(6, 9, high=1),
+        planes(6, 9),
+    )
+    speed = np.maximum(np.linalg.norm(flow, axis=2) - motion.FLOW_ERROR, 0) + np.maximum(left_over - 10, 0) / 30
+    motion._moving(got, flow, left_over, evidence, 1.0, 0.2)
+    np.testing.assert_allclose(got, speed / (speed + 0.2) * np.minimum(2 * evidence, 1), rtol=1e-4)
 
 
 def test_comparing_with_the_background():

@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import salnode
-from salnode.importance.network import Network, picture_input
+from salnode.importance.network import ONE, Network, picture_input
 from salnode.importance.plan import save_network
 from tests.scenes import RED, discs, wall
 from tools.fit import fit
@@ -50,5 +50,5 @@ def test_the_saved_network_computes_what_pytorch_does(tmp_path):
     network(images)  # gives batch normalisation something to fold
     save_network(tmp_path / "n.npz", network.eval().fitted())
     expected = network(images)[0].detach().numpy().transpose(1, 2, 0)
-    got = Network("context", (3, 12), str(tmp_path / "n.npz"))(picture_input(images[0].numpy()))
+    got = Network("context", (3, 12), str(tmp_path / "n.npz"))(picture_input(images[0].numpy())) / ONE
     np.testing.assert_allclose(got, expected, atol=0.05 * np.abs(expected).max())
