@@ -17,8 +17,8 @@ import numpy as np
 import salnode
 from salnode.arrays import Array
 
-FACE_SHARES = (0.33, 0.75)
-"""The least and the greatest side of a face, as shares of its crop's. A crop is 1.6 times as tall as the head."""
+FACE_SHARES = (0.3, 0.7)
+"""The least and the greatest side of a face, as shares of its crop's. A crop is 1.75 times as tall as the head."""
 
 
 class Detector(Protocol):

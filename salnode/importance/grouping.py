@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from salnode.arrays import Bools, Floats, Ints
+from salnode.arrays import Array, Bools, Floats, Ints
 from salnode.importance.scene import Scene
 from salnode.kernels import kernel, unsigned
 from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets
@@ -13,16 +13,18 @@ from salnode.segmentation.cleanup import join_weakly_parted
 from salnode.segmentation.regions import border_pixels
 
 UNLIKE = 70.0
-"""Between regions closer in colour than this, a seam counts for less."""
+"""A seam counts in proportion to the distance in colour across it, up to this."""
 WHOLE = 0.005
 """A piece that covers this share of the frame is an object, unless it is a sliver."""
 SMALLEST = 10
 """Working pixels."""
-PEER, FREE, ENCLOSED = 0.25, 0.35, 0.6
-"""Shares of a small piece's outline: against another small one, to be part of the same thing; against any piece, to
+PEER, FREE, ENCLOSED = 0.24, 0.35, 0.6
+"""Shares of a piece's outline: against a like or equal piece, to be part of the same thing; against any pieces, to
 count as only touching; against a larger one, to count as lying on it."""
-SAME_HUE, PALE = 0.93, 0.5
+SAME_HUE, PALE, COLOURED = 0.93, 0.5, 15.0
+"""A highlight or shaded side: the cosine between the hues, the share of chroma kept, and the least chroma for a hue."""
 THICK, THIN = 1.3, 0.65
+"""Area over outline, under which a large piece and a small one are slivers."""
 
 
 @dataclass
@@ -31,6 +33,7 @@ class _Piece:
     outline: float
     colour: list[float]
     """L*, a* and b*, summed over its pixels."""
+    bounds: list[int]
     shared: dict[int, float] = field(default_factory=dict)
     """Its border's length with each piece that it touches."""
 
@@ -56,17 +59,30 @@ def group_objects(scene: Scene, stands_out: Bools) -> Ints:
     touching, index = distinct_pairs(pairs, piece)
     if len(touching):
         inner = np.bincount(piece.take(pairs[:, 0]), borders[:, 0] * (index < 0), count)
-        outlines = np.bincount(piece, scene.perimeters) - 2 * inner
-        sums = add_rows(scene.segments.graph.sums, piece, count)
-        pieces = {
-            n: _Piece(sums.item(n, 0), outlines.item(n), sums[n, 1:4].tolist()) for n in set(touching.ravel().tolist())
-        }
-        for (one, other), (length, _) in zip(
-            touching.tolist(), add_rows(borders, index, len(touching)).tolist(), strict=True
-        ):
-            pieces[one].shared[other] = pieces[other].shared[one] = length
+        pieces = _measure(scene, piece, inner, touching, add_rows(borders, index, len(touching))[:, 0])
         piece = number_sets(_absorb_parts(pieces, count, WHOLE * labels.size))[0].take(piece)
     return (piece + 1) * stands_out - 1
+
+
+def _measure(scene: Scene, piece: Ints, inner: Array, touching: Ints, lengths: Floats) -> dict[int, _Piece]:
+    """The pieces that touch another. `inner` is the length of the borders within each piece."""
+    outlines, sums = (
+        np.bincount(piece, scene.perimeters) - 2 * inner,
+        add_rows(scene.segments.graph.sums, piece, len(inner)),
+    )
+    parts: dict[int, list[list[int]]] = {number: [] for number in touching.ravel().tolist()}
+    for number, bounds in zip(piece.tolist(), scene.segments.geometry.bounds.tolist(), strict=True):
+        if number in parts:
+            parts[number].append(bounds)
+    pieces = {n: _Piece(sums.item(n, 0), outlines.item(n), sums[n, 1:4].tolist(), _around(parts[n])) for n in parts}
+    for (one, other), length in zip(touching.tolist(), lengths.tolist(), strict=True):
+        pieces[one].shared[other] = pieces[other].shared[one] = length
+    return pieces
+
+
+def _around(bounds: list[list[int]]) -> list[int]:
+    lefts, tops, rights, bottoms = zip(*bounds, strict=True)
+    return [min(lefts), min(tops), max(rights), max(bottoms)]
 
 
 def _absorb_parts(pieces: dict[int, _Piece], count: int, whole_area: float) -> Ints:
@@ -82,6 +98,7 @@ def _absorb_parts(pieces: dict[int, _Piece], count: int, whole_area: float) -> I
         part, whole, parent[number] = pieces.pop(number), pieces[chosen], chosen
         whole.area, whole.outline = whole.area + area, whole.outline + part.outline - 2 * part.shared.pop(chosen)
         whole.colour = [one + other for one, other in zip(whole.colour, part.colour, strict=True)]
+        whole.bounds = _around([whole.bounds, part.bounds])
         del whole.shared[number]
         for other in part.shared:
             whole.shared[other] = pieces[other].shared[chosen] = whole.shared.get(other, 0) + pieces[other].shared.pop(
@@ -96,12 +113,13 @@ def _belongs_to(piece: _Piece, pieces: dict[int, _Piece], whole_area: float) -> 
     if not piece.shared:
         return None
     longest = sorted(piece.shared, key=piece.shared.__getitem__, reverse=True)
-    for other in longest:  # a highlight or a shaded side has the hue of the rest
-        own, host = piece.tint, pieces[other].tint
-        same_hue = (own * host.conjugate()).real > SAME_HUE * abs(own * host) and abs(own) > PALE * abs(
-            host
-        ) > PALE * 15
-        if same_hue and piece.shared[other] >= PEER * piece.outline:
+    for other in longest:
+        share, own, theirs = piece.shared[other] / piece.outline, piece.tint, pieces[other].tint
+        same_hue = (own * theirs.conjugate()).real > SAME_HUE * abs(own * theirs)
+        shade = same_hue and abs(own) > PALE * abs(theirs) and abs(theirs) > COLOURED
+        flush = [abs(one - two) <= 2 for one, two in zip(piece.bounds, pieces[other].bounds, strict=True)]
+        stripe = share < ENCLOSED and (all(flush[::2]) or all(flush[1::2]))
+        if share >= PEER and (shade or stripe):
             return other
     if piece.area >= max(whole_area, THICK * piece.outline):
         return None

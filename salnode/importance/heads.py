@@ -15,8 +15,8 @@ from salnode.importance.targets import SPARE_TARGETS, Target, logit
 from salnode.shrink import shrink
 
 CHANNELS = (3, 4)
-FAINTEST_LOGIT = -4
-MOST_VOTES = 400
+FAINTEST_LOGIT = -1.5
+MOST_VOTES = 300
 SAME_HEAD = 0.4
 """Votes closer than this many head heights are for one head. Neighbouring heads are 0.6 or more apart."""
 
@@ -61,7 +61,7 @@ def _count_votes(votes: Floats) -> list[Head]:
             free &= ~same[leader]
             score = float(np.clip(logits[leader] / 8 + 0.5, 0, 1))
             heads.append(Head(score, *(shares @ votes[:, 1:] / shares.sum()).tolist()))
-    return [head for head in heads if head.score]
+    return heads
 
 
 def paint_heads(heads: list[Head], shape: tuple[int, ...]) -> Floats:

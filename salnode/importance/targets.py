@@ -15,13 +15,15 @@ SPARE_TARGETS = 6
 FAINTEST_CONTRAST = 5.0
 PULL = 0.5
 """A region pulls its object's point and importance toward its own by its odds to this power."""
-DEEP, DEPTH_WORTH, ODDS_WORTH = 0.1, 1.5, 0.25
-DOUBT_COST = 8.0
+DEEP = 0.1
+"""A point is deep enough at 2 pixels plus this times the root of the area."""
+DEPTH_WORTH, ODDS_WORTH, DOUBT_COST, CENTRE_WORTH = 1.5, 0.25, 8.0, 0.6
+"""In a point's score: full depth; each of its region's log odds; the root of 1 - `context`; being at the centre."""
 CORE = 1.0
-"""Log odds."""
+"""The log odds by which a region may fall short of the one under the point, and still be as good to aim at."""
 USUAL_MARGIN = 9.0
 """Log odds beyond these come from a preference, and count in full at any size."""
-SIZE_POWER = 0.25
+SIZE_POWER = 0.16
 LARGE = 0.1
 """An object covering less of the frame than this ranks below an equally important one that is larger."""
 
@@ -141,13 +143,14 @@ def inner_points(runs: Ints, group: Ints, totals: Floats, odds: Floats, sure: Fl
         bounds[number, 2], bounds[number, 3] = max(bounds[number, 2], end), max(bounds[number, 3], y + 1)
         area = totals[number, 0]
         centre_x, centre_y = totals[number, 4] / totals[number, 3], totals[number, 5] / totals[number, 3]
-        deep_enough, worth = 2 + DEEP * np.sqrt(area), ODDS_WORTH * odds[runs[run, 0]] - (y - centre_y) ** 2 / area
-        if worth + DEPTH_WORTH <= best[number]:
+        deep_enough, worth, down = 2 + DEEP * np.sqrt(area), ODDS_WORTH * odds[runs[run, 0]], (y - centre_y) ** 2
+        if worth + DEPTH_WORTH + CENTRE_WORTH - down / area <= best[number]:
             continue
         for x in range(start, end):
             depth = min(min(above[y + 1, x], below[y + 1, x]), min(x + 1 - spans[run, 0], spans[run, 1] - x))
-            score = worth + DEPTH_WORTH * min(depth / deep_enough, 1.0) - (x - centre_x) ** 2 / area
-            score -= DOUBT_COST * np.sqrt(max(1 - sure[y, x], 0))
+            off_centre = down + (x - centre_x) ** 2
+            score = worth + DEPTH_WORTH * min(depth / deep_enough, 1.0) - DOUBT_COST * np.sqrt(max(1 - sure[y, x], 0))
+            score += CENTRE_WORTH / (1 + off_centre / 4) - off_centre / area
             if score > best[number]:
                 best[number], points[number, 0], points[number, 1] = score, x, y
     return points, bounds

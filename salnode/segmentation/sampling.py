@@ -139,7 +139,7 @@ def claim_pixels(
 
 @kernel
 def _sample_points(sums: Floats, features: Floats, seeds: Ints, width: int, weight: float) -> Floats:
-    """The field of `Samples`, from `label_sums`. The seed is counted in, since a small sample may have no other pixel."""
+    """The field of `Samples`, from `label_sums`. The seed counts too, since a small sample may have nothing else."""
     count = len(features)
     points = np.empty((len(seeds), count + 2), np.float32)
     for sample in range(len(seeds)):

@@ -30,14 +30,15 @@ PRESETS: dict[str, dict[str, Any]] = {
         "ranking": _PUBLISHED["ranking"] | {"combine": "squares", "full_size": 0.01},
     },
     "faces": {
-        "weights": _NOTHING_FITTED | {"face": 8.0, "skin": 0.1, "ellipse": 0.1},
-        "ranking": {"unit": "heads", "bias": -4.0, "threshold": 0.05},
+        "segmentation": {"sample_rate": 0.015, "outlier": 0.0, "min_area": 0.004},
+        "weights": _NOTHING_FITTED | {"face": 8.0},
+        "ranking": {"unit": "heads", "bias": -4.0, "threshold": 0.6},
         "contours": {"method": "local-oed", "shortest": 3},
         "tracking": {"linger_s": 0.25},
-        "crops": {"padding": 1.6},
+        "crops": {"padding": 1.75},
     },
     "monitor": {
         "weights": {"change": 9.0, "context": 2.5, "backdrop": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 2.0},
-        "ranking": {"bias": -5.0},
+        "ranking": {"bias": -5.0, "seam": 0.4},
     },
 }

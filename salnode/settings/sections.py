@@ -34,7 +34,7 @@ class Weights(Section, frozen=True):
 
     context: Annotated[float, _weight("On an object, says the fitted model of context.")] = 6.5
     popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 3.0
-    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -3.5
+    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -4.5
     motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
     likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 14.0
@@ -59,11 +59,11 @@ Unit = Literal["objects", "regions", "heads"]
 
 class Ranking(Section, frozen=True):
     combine: Annotated[Combination, about("How weighted factors become importance.")] = "logistic"
-    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -2.7
+    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -2.6
     unit: Annotated[Unit, about("What a fixation covers.")] = "objects"
     threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.5
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8
-    seam: Annotated[float, about("Touching objects stay apart where a seam is this clear.", 0, 1)] = 0.18
+    seam: Annotated[float, about("Touching objects stay apart where a seam is this clear.", 0, 1)] = 0.2
     hue_deg: Annotated[
         float, about("The preferred L*a*b* hue: red 35, yellow 100, green 140, blue 300.", 0, 360, "°")
     ] = 35.0

@@ -134,8 +134,9 @@ def _compare(image: Floats, mean: Floats, variance: Floats, noise: float) -> tup
 
 @kernel
 def left_behind(blobs: Ints, count: int, pictures: Floats) -> tuple[Bools, Bools]:
-    """For each blob: whether its outline is more of an edge in the background than now, and whether nothing is there: it is at rest, or has
-    hardly an outline.
+    """For each blob: whether its outline is more of an edge in the background than now, and whether it is vacant.
+
+    A vacant blob is at rest, or has hardly an outline.
 
     `pictures` is (3, channels, pixels): this frame, the background and the last frame.
     """

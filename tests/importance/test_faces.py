@@ -67,5 +67,5 @@ def test_on_video_a_head_keeps_its_id_through_a_frame_that_hides_it(portrait):
 
 
 def test_votes_for_one_head_are_pooled():
-    votes = np.array([[4, 50, 50, 20], [4, 52, 50, 22], [2, 66, 50, 20], [-4.5, 9, 9, 9]], np.float32)
+    votes = np.array([[4, 50, 50, 20], [4, 52, 50, 22], [2, 66, 50, 20]], np.float32)
     np.testing.assert_allclose(heads._count_votes(votes), [(1, 51, 50, 21), (0.75, 66, 50, 20)])

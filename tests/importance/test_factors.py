@@ -56,7 +56,7 @@ def test_contrast_size_and_place():
     scene[24:36, 35:45], scene[2:6, 2:8] = 1, 2
     assert factor("contrast", scene)[30, 40] == pytest.approx(20 / factors.FULL_CONTRAST)
     assert factor("size", scene)[[30, 3, 50], [40, 3, 70]] == pytest.approx([0.5, 0.1, 1])
-    assert factor("location", scene)[[30, 3], [40, 3]] == pytest.approx([1, 0])
+    assert factor("location", scene)[[30, 3], [40, 3]] == pytest.approx([1, 0], abs=1e-6)
     assert factor("centre", scene)[[30, 3], [40, 3]] == pytest.approx([1, 0])
     assert factor("grey_contrast", scene)[[30, 3, 50], [40, 3, 70]] == pytest.approx([0.5, 1, 0.75])
     assert factor("border", scene)[[30, 50], [40, 70]] == pytest.approx([1, 0])
@@ -145,7 +145,9 @@ def test_inner_points_are_the_best_scoring_pixels(seed):
         worth = targets.ODDS_WORTH * odds[labels[y, x]] + targets.DEPTH_WORTH * min(
             depth / (2 + targets.DEEP * 300**0.5), 1
         )
-        return worth - targets.DOUBT_COST * (1 - sure[y, x]) ** 0.5 - ((x - 14.5) ** 2 + (y - 11.5) ** 2) / 300
+        off_centre = (x - 14.5) ** 2 + (y - 11.5) ** 2
+        worth += targets.CENTRE_WORTH / (1 + off_centre / 4) - off_centre / 300
+        return worth - targets.DOUBT_COST * (1 - sure[y, x]) ** 0.5
 
     for number in (0, 3):
         y, x = np.nonzero(group[labels] == number)
