@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise
 
+import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
@@ -41,9 +42,11 @@ class Report:
         )
 
     def contours(self, lines: Polylines) -> list[Floats]:
-        points = lines.points
-        for axis, scale in enumerate(self._scale):
-            points[:, axis] = np.minimum(np.maximum(points[:, axis] * scale + (scale - 1) / 2, 0), self._size[axis] - 1)
+        if not len(lines.points):
+            return []
+        across, down = self._scale
+        moved = cv2.transform(lines.points[None], np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
+        points = cv2.min(cv2.max(moved, (0, 0)), (self._size[0] - 1, self._size[1] - 1))[0]
         return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
     def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:

@@ -2,20 +2,16 @@
 
 from functools import lru_cache
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats, Ints
 from salnode.kernels import kernel, single, unsigned
-from salnode.kernels.lanes import LANES, fill, load, spread, store
+from salnode.kernels.lanes import LANES, fill, load, prefetch, spread, store
 
 
 def shrink(image_bgr: Bytes, size: tuple[int, int]) -> Bytes:
     """A new picture of `size`, (width, height), in which each pixel is the mean of the area that it covers."""
     height, width, _ = image_bgr.shape
-    if (width, height) in ((2 * size[0], 2 * size[1]), (4 * size[0], 4 * size[1])):  # halving is quicker still
-        half = np.asarray(cv2.resize(image_bgr, (width // 2, height // 2), interpolation=cv2.INTER_AREA), np.uint8)
-        return half if width == 2 * size[0] else shrink(half, size)
     rows = np.ascontiguousarray(image_bgr).reshape(height, 3 * width)
     rows.flags.writeable = False  # on this view alone, so that writable and read-only frames share one compilation
     return _average_areas(rows, *_taps(height, size[1]), *_taps(width, size[0]))
@@ -34,7 +30,7 @@ def _taps(length: int, shrunk: int) -> tuple[Ints, Floats]:
 @kernel
 def _average_areas(rows: Bytes, tops: Ints, row_shares: Floats, lefts: Ints, column_shares: Floats) -> Bytes:
     width, taps = column_shares.shape
-    last = len(rows) - 1
+    last, lines_ahead = len(rows) - 1, 1 + row_shares.shape[1] * rows.shape[1] // (32 * width)
     small = np.empty((len(tops), 3 * width), np.uint8)
     band = np.zeros(rows.shape[1] + 3 * taps + LANES, np.float32)
     line = np.empty(3 * width + LANES, np.float32)
@@ -46,7 +42,11 @@ def _average_areas(rows: Bytes, tops: Ints, row_shares: Floats, lefts: Ints, col
             lower_share = row_shares[y, tap + 1] if tap + 1 < row_shares.shape[1] else single(0)
             for index in range(len(upper)):
                 band[index] += upper_share * single(upper[index]) + lower_share * single(lower[index])
+        ahead = (tops[y] + row_shares.shape[1]) * rows.shape[1]
         for x in range(0, width, 2):  # only the first three lanes count: the next pixel overwrites the rest
+            for _ in range(lines_ahead):  # a frame is seldom in the cache, and this loop leaves the memory idle
+                prefetch(rows, min(ahead, rows.size - 1))
+                ahead += 64
             beside = min(x + 1, width - 1)
             one = other = fill(0.5)
             for tap in range(taps):

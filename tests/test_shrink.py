@@ -17,13 +17,6 @@ def test_agrees_with_opencv_at_any_ratio(seed):
     assert image.flags.writeable
 
 
-@pytest.mark.parametrize("factor", [2, 4])
-def test_halving_gives_the_same_means(factor):
-    image = np.random.default_rng(0).integers(256, size=(24, 32, 3), dtype=np.uint8)
-    expected = image.reshape(24 // factor, factor, -1, factor, 3).mean(axis=(1, 3))
-    np.testing.assert_allclose(shrink(image, (32 // factor, 24 // factor)), expected, atol=1)
-
-
 def test_working_size_keeps_the_aspect_and_never_enlarges():
     assert working_size(640, 480, 21_600) == (160, 120)
     assert working_size(480, 640, 21_600) == (120, 160)

@@ -60,7 +60,8 @@ def frame_sigma(energy: Array) -> float:
 
 def magnitude(vectors: Floats) -> Floats:
     """The energy of `energy_vectors`. OpenCV's own routine varies in its last bit from call to call."""
-    return np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1])
+    energy: Floats = np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1])
+    return energy
 
 
 @kernel

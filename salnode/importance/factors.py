@@ -40,7 +40,8 @@ def foreground(scene: Scene) -> Array:
 
 def contrast(scene: Scene) -> Array:
     """Lau (2000), 3.6, on a fixed scale, so that the faint patches of a bare wall stay faint."""
-    return np.minimum(scene.contrasts / FULL_CONTRAST, 1)
+    scaled: Array = scene.contrasts / FULL_CONTRAST
+    return np.minimum(scaled, 1)
 
 
 def _near_hue(scene: Scene, hue_deg: float, full_chroma: float) -> Array:

@@ -88,7 +88,7 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
 
 @kernel
 def _add_up(group: Ints, importance: Floats, sums: Floats, moments: Floats) -> tuple[Floats, Floats]:
-    """For each group, sums over its pixels: of 1, x and y; of those times their pull; of L*, a*, b*; of pulled log odds.
+    """Each group's sums over its pixels of: 1, x and y; those times their pull; L*, a*, b*; pulled log odds.
 
     Also each region's log odds.
     """

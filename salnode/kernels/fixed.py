@@ -25,8 +25,8 @@ _sums = _SumsType()
 register_model(_SumsType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _SUMS))
 
 
-def _read(context: Any, builder: Any, kind: Any, array: Any, index: Any, value: Any) -> Any:
-    return builder.load(builder.bitcast(address_of(context, builder, kind, array, index), value.as_pointer()), align=2)
+def _read(context: Any, builder: Any, kind: Any, array_index: Any, value: Any) -> Any:
+    return builder.load(builder.bitcast(address_of(context, builder, kind, *array_index), value.as_pointer()), align=2)
 
 
 def _no_sums(_: Any) -> Any:
@@ -35,8 +35,8 @@ def _no_sums(_: Any) -> Any:
 
 def _add_pairs(_: Any, sums: Any, weights: Any, at: Any, source: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        many = _read(context, builder, weights, *arguments[1:3], _PAIRS)
-        one = builder.bitcast(splat(builder, _read(context, builder, source, *arguments[3:], _INT)), _PAIRS)
+        many = _read(context, builder, weights, arguments[1:3], _PAIRS)
+        one = builder.bitcast(splat(builder, _read(context, builder, source, arguments[3:], _INT)), _PAIRS)
         products = builder.mul(builder.sext(many, _PRODUCTS), builder.sext(one, _PRODUCTS), flags=["nsw"])
         even, odd = (builder.shuffle_vector(products, products, _SUMS([*range(n, 2 * LANES, 2)])) for n in (0, 1))
         return builder.add(arguments[0], builder.add(even, odd))
@@ -50,7 +50,7 @@ def _as_floats(_: Any, sums: Any) -> Any:
 
 def _load_shorts(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.sitofp(_read(context, builder, array, *arguments, _SHORTS), FLOATS)
+        return builder.sitofp(_read(context, builder, array, arguments, _SHORTS), FLOATS)
 
     return lanes_type(array, types.intp), emit
 

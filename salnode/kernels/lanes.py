@@ -101,6 +101,18 @@ def _tagged(_: Any, values: Any, mask: Any, tag: Any) -> Any:
     return lanes_type(lanes_type, types.int32, types.int32), emit
 
 
+def _prefetch(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, _INDEX, _INDEX, _INDEX])
+        address = builder.bitcast(address_of(context, builder, array, *arguments), cgutils.voidptr_t)
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), [address, *map(_INDEX, (0, 2, 1))]
+        )
+        return context.get_dummy_value()
+
+    return types.none(array, types.intp), emit
+
+
 def _define(operation: Any, instruction: str) -> None:
     infer_global(operation)(type("Lanes", (ConcreteTemplate,), {"cases": [lanes_type(lanes_type, lanes_type)]}))
     lower_builtin(operation, _LanesType, _LanesType)(
@@ -127,3 +139,5 @@ any_less: Callable[[Any, Any], bool] = intrinsic(_any_less)
 """Whether `left < right` in any lane."""
 tagged: Callable[[Any, int, int], Any] = intrinsic(_tagged)
 """`tagged(values, mask, tag)`: each value with the bits of `mask` replaced by `tag`'s, which then travel with it."""
+prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
+"""Start bringing an element of any array into the cache. It never faults."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import inlined, kernel, unsigned
+from salnode.kernels import inlined, kernel, signed, unsigned
 from salnode.kernels.graphs import number_sets, root, squared_distance
 from salnode.kernels.lanes import LANES, any_less, fill, load, spread, store, tagged, where_less
 from salnode.settings.sections import Segmentation
@@ -137,7 +137,7 @@ def climb_to_peaks(points: Floats, neighbours: Ints, density: Floats, squared_sp
         best, highest = sample, density[sample]
         for slot in range(neighbours.shape[1]):
             other = unsigned(neighbours[sample, slot])
-            best, highest = np.int64(other) if density[other] > highest else best, max(highest, density[other])
+            best, highest = signed(other) if density[other] > highest else best, max(highest, density[other])
         uphill[sample] = best
     peak = np.empty(len(density), np.int32)
     for sample in range(len(density)):
@@ -148,7 +148,7 @@ def climb_to_peaks(points: Floats, neighbours: Ints, density: Floats, squared_sp
             if (one != other) & ((points[one, 0] - points[other, 0]) ** 2 < squared_spacing) and squared_distance(
                 points, one, other
             ) < squared_spacing:
-                uphill[root(uphill, np.int64(one))] = root(uphill, np.int64(other))
+                uphill[root(uphill, signed(one))] = root(uphill, signed(other))
     return uphill
 
 

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.kernels import kernel, single, unsigned
+from salnode.kernels import inlined, kernel, single, unsigned
 from salnode.settings.sections import Segmentation
 
 FINEST_WAVELENGTH = 8 / 3
@@ -28,21 +28,35 @@ def _band_pass() -> Floats:
 BAND_PASS = _band_pass()
 
 
-def to_lab(image_bgr: Bytes) -> Floats:
-    """(3, height, width): L* from 0 to 100, a* and b*."""
-    return _lab_planes(np.asarray(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2Lab), np.uint8))
+_SRGB = np.arange(256) / 255
+LINEAR = np.where(_SRGB > 0.04045, ((_SRGB + 0.055) / 1.055) ** 2.4, _SRGB / 12.92).astype(np.float32)
+
+
+@inlined
+def _compress(share: float) -> float:
+    """CIE's cube root with its linear toe. Square roots vectorise where a cube root does not; this is within 0.0005."""
+    root = np.sqrt(share)
+    curve = single(-0.035977) + single(0.665255) * np.sqrt(root) + single(0.411313) * root + single(-0.040909) * share
+    return curve if share > single(0.008856) else single(7.787) * share + single(16 / 116)
 
 
 @kernel
-def _lab_planes(packed: Bytes) -> Floats:
-    height, width, _ = packed.shape
-    lab = np.empty((3, height * width), np.float32)
-    values = packed.reshape(-1)
-    for pixel in range(height * width):
-        lab[0, pixel] = single(values[3 * pixel]) * single(100 / 255)
-        lab[1, pixel] = single(values[3 * pixel + 1]) - single(128)
-        lab[2, pixel] = single(values[3 * pixel + 2]) - single(128)
-    return lab.reshape(3, height, width)
+def to_lab(image_bgr: Bytes) -> Floats:
+    """(3, height, width): L* from 0 to 100, a* and b*, of sRGB under D65."""
+    height, width, _ = image_bgr.shape
+    lab, light = np.empty((3, height, width), np.float32), np.empty((3, width), np.float32)
+    for y in range(height):
+        for x in range(width):
+            for channel in range(3):
+                light[channel, x] = LINEAR[image_bgr[y, x, channel]]
+        for x in range(width):
+            blue, green, red = light[0, x], light[1, x], light[2, x]
+            fx = _compress(single(0.433953) * red + single(0.376219) * green + single(0.189828) * blue)
+            fy = _compress(single(0.212671) * red + single(0.715160) * green + single(0.072169) * blue)
+            fz = _compress(single(0.017758) * red + single(0.109477) * green + single(0.872765) * blue)
+            lab[0, y, x] = single(116) * fy - single(16)
+            lab[1, y, x], lab[2, y, x] = single(500) * (fx - fy), single(200) * (fy - fz)
+    return lab
 
 
 def pixel_features(lab: Floats, settings: Segmentation) -> Floats:

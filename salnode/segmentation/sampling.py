@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel, single, unsigned
+from salnode.kernels import kernel, signed, single, unsigned
 from salnode.kernels.lanes import LANES, fill, load, spread, store, where_less
 from salnode.settings.sections import Segmentation
 
@@ -34,24 +34,22 @@ def take_samples(features: Floats, settings: Segmentation) -> Samples:
     count, height, width = features.shape
     cell, pixels = settings.sample_rate**-0.5, height * width
     rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
-    padded = np.empty((count, pixels + LANES), np.float32)
-    padded[:, :pixels], padded[:, pixels:] = features.reshape(count, -1), 0
-    distance, owner = np.empty((2, pixels + LANES), np.float32)
+    flat = features.reshape(count, pixels)
+    distance, owner = np.empty((2, height, max(width, LANES)), np.float32)
     distance.fill(np.inf)
+    wide = features if width >= LANES else np.pad(features, ((0, 0), (0, 0), (0, LANES - width)))
     steepness = edge_strength(features)
     seeds = least_in_cells(steepness, rows, columns, np.inf)
-    claim_pixels(padded, width, seeds, 0, cell, distance, owner)
+    claim_pixels(wide, width, seeds, 0, cell, distance, owner)
     if settings.outlier:
         # A pixel on an edge is far from the samples too, but it is also steep.
-        steepness -= distance[:pixels].reshape(height, width)
+        steepness -= distance[:, :width]
         extra = least_in_cells(steepness, rows, columns, -(settings.outlier**2))
-        claim_pixels(padded, width, extra, len(seeds), cell, distance, owner)
+        claim_pixels(wide, width, extra, len(seeds), cell, distance, owner)
         seeds = np.concatenate([seeds, extra])
-    owners = owner[:pixels].astype(np.int32)
-    sums = label_sums(padded, owners, len(seeds), 3 if cell > 4 else 1)  # a third of a large cell gives its mean
-    return Samples(
-        _sample_points(sums, padded, seeds, width, POSITION_WEIGHT / max(height, width)), owners.reshape(height, width)
-    )
+    owners = owner[:, :width].astype(np.int32)
+    sums = label_sums(flat, owners.ravel(), len(seeds), 3 if cell > 4 else 1)  # a third of a large cell gives its mean
+    return Samples(_sample_points(sums, flat, seeds, width, POSITION_WEIGHT / max(height, width)), owners)
 
 
 @lru_cache(maxsize=64)
@@ -108,29 +106,33 @@ def claim_pixels(
 ) -> None:
     """Let each seed, numbered from `first`, take the pixels within `REACH` to which it is the nearest so far.
 
-    `features` is (features, pixels); it, the squared `distance` and `owner` have `LANES` spare pixels at the end.
+    `features`, the squared `distance` and `owner` are at least `LANES` wide. Seeds are flat indices at `width`.
     """
-    count, pitch = features.shape
-    height = (pitch - LANES) // width
-    reach = int(REACH * cell + 1)
-    step_cost = (CELL_COST / cell) ** 2
-    side = 2 * reach + 1
-    across, lane = np.empty(side + LANES, np.float32), np.empty(LANES, np.float32)
-    for offset in range(len(across)):
-        across[offset], lane[offset % LANES] = step_cost * (offset - reach) ** 2, offset % LANES
+    count, height, pitch = features.shape
+    reach, step_cost = int(REACH * cell + 1), (CELL_COST / cell) ** 2
+    across, look = np.empty(2 * (reach + LANES) + 1, np.float32), np.empty((count, LANES), np.float32)
+    for place in range(len(across)):
+        offset = place - reach - LANES
+        across[place] = step_cost * offset**2 if abs(offset) <= reach else np.inf
     for index in range(len(seeds)):
-        seed, number = seeds[index], fill(first + index)
-        seed_y, seed_x = seed // width, seed % width
-        left, right = max(seed_x - reach, 0), min(seed_x + reach + 1, width)
-        for y in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height)):
-            down = fill(step_cost * (y - seed_y) ** 2)
-            for x in range(left, right, LANES):
-                pixel = y * width + x
-                apart = where_less(
-                    load(lane, 0), fill(right - x), load(across, x - seed_x + reach) + down, fill(np.inf)
-                )
-                for feature in range(count):
-                    difference = load(features, feature * pitch + pixel) - spread(features, feature * pitch + seed)
+        seed_y, seed_x = (
+            signed(unsigned(seeds[index]) // unsigned(width)),
+            signed(unsigned(seeds[index]) % unsigned(width)),
+        )
+        number = fill(first + index)
+        for feature in range(count):
+            store(look, feature * LANES, spread(features, (feature * height + seed_y) * pitch + seed_x))
+        lightness, red, yellow = load(look, 0), load(look, LANES), load(look, 2 * LANES)
+        for start in range(max(seed_x - reach, 0), min(seed_x + reach + 1, width), LANES):
+            x = min(start, pitch - LANES)
+            sideways = load(across, x - seed_x + reach + LANES)
+            for y in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height)):
+                pixel, plane = y * pitch + x, height * pitch
+                one, two = load(features, pixel) - lightness, load(features, plane + pixel) - red
+                three = load(features, 2 * plane + pixel) - yellow
+                apart = sideways + spread(across, y - seed_y + reach + LANES) + one * one + (two * two + three * three)
+                for feature in range(3, count):
+                    difference = load(features, feature * plane + pixel) - load(look, feature * LANES)
                     apart += difference * difference
                 nearest = load(distance, pixel)
                 store(owner, pixel, where_less(apart, nearest, number, load(owner, pixel)))
@@ -164,9 +166,19 @@ def label_sums(planes: Floats, labels: Ints, count: int, stride: int) -> Floats:
     sums = np.zeros((count, 1 + len(planes)), np.float32)
     stretch = stride * ((len(labels) + 4 * stride - 1) // (4 * stride))
     for start in range(0, stretch, stride):
-        for pixel in range(start, len(labels), stretch):
-            label = unsigned(labels[unsigned(pixel)])
+        for place in range(start, len(labels), stretch):
+            pixel = unsigned(place)
+            label = unsigned(labels[pixel])
             sums[label, 0] += single(1)
-            for plane in range(len(planes)):
-                sums[label, 1 + plane] += planes[plane, unsigned(pixel)]
+            sums[label, 1] += planes[0, pixel]
+            sums[label, 2] += planes[1, pixel]
+            sums[label, 3] += planes[2, pixel]
+            if len(planes) > 3:  # written out, since a loop so short costs more than its sums
+                sums[label, 4] += planes[3, pixel]
+            if len(planes) > 5:
+                sums[label, 5] += planes[4, pixel]
+                sums[label, 6] += planes[5, pixel]
+    for plane in range(4 if len(planes) < 6 else 6, len(planes)):
+        for place in range(0, len(labels), stride):
+            sums[unsigned(labels[place]), 1 + plane] += planes[plane, place]
     return sums

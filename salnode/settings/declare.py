@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Any, TypeVar
 
@@ -33,9 +33,7 @@ class Declaration(Struct, frozen=True):
     choices: tuple[Any, ...]
 
 
-@cache
-def _shape_of(kind: Any) -> inspect.Type:
-    return inspect.type_info(kind)
+_shape_of: Callable[[Any], inspect.Type] = cache(inspect.type_info)
 
 
 def declarations(section: type[Struct]) -> Iterator[Declaration]:

@@ -64,7 +64,7 @@ class Background:
         near = cv2.dilate(changed, SQUARE)
         # What was in view from the start stays joined to its own ghost while it moves off, so outlines cannot tell.
         ghosts = (outlined.take(blobs) | self._first_objects) & (objects < 0.3) & (near > 0)
-        ghosts = ghosts.view(np.uint8) | cv2.dilate((outlined & vacant).take(blobs).view(np.uint8), SQUARE)
+        ghosts = np.maximum(ghosts, cv2.dilate((outlined & vacant).take(blobs).view(np.uint8), SQUARE))
         _learn(*state, image, self._previous, squares, near, ghosts, noise, rate, elapsed_s, absorb_s)
         self._previous = image
         return change * (near > ghosts), False

@@ -88,7 +88,7 @@ class Motion:
             return flow, cv2.absdiff(now, _fetch(then, _GRID + flow))
 
         best = flow_from(0, 0)
-        if best[1].sum() > max(0.3 * cv2.norm(now, then, cv2.NORM_L1), 0.5 * now.size):  # a turn too fast to follow?
+        if best[1].sum() > max(0.55 * cv2.norm(now, then, cv2.NORM_L1), now.size):  # a turn too fast to follow?
             (x, y), _ = cv2.phaseCorrelate(now.copy(), then.copy(), _WINDOW)
             if np.hypot(x, y) > 2.5:
                 return min(best, flow_from(round(x), round(y)), key=lambda found: found[1].sum())

@@ -12,7 +12,7 @@ RNG = np.random.default_rng(0)
 def test_lab_agrees_with_opencv_in_floats():
     image = RNG.integers(256, size=(9, 21, 3), dtype=np.uint8)
     expected = cv2.cvtColor(image / np.float32(255), cv2.COLOR_BGR2Lab).transpose(2, 0, 1)
-    np.testing.assert_allclose(to_lab(image), expected, atol=2)
+    np.testing.assert_allclose(to_lab(image), expected, atol=0.7)
 
 
 def test_texture_and_scale_follow_equations_4_23_and_4_25():
@@ -35,7 +35,7 @@ def test_texture_and_scale_follow_equations_4_23_and_4_25():
 def test_stripes_become_one_colour_with_texture_and_plain_ground_keeps_its_own():
     lab = np.zeros((3, 64, 128), np.float32)
     lab[0] = 50
-    lab[0, :, :64] += 40 * np.sin(2 * np.pi * np.arange(64) / 5.3)
+    lab[0, :, :64] += 40 * np.sin(2 * np.pi * np.arange(64) / 4)
     found = pixel_features(lab, PUBLISHED)
     stripes, plain = found[:, :, 16:48], found[:, :, 96:]
     assert stripes[0].std() < 0.5 * lab[0, :, 16:48].std()
