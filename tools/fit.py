@@ -23,14 +23,15 @@ def fit(threads: int) -> None:
 
 @fit.command("context")
 @click.argument("folder", type=FOLDER)
+@click.option("--start", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Go on from these weights.")
 @click.option("--steps", default=25_000, show_default=True)
 @seed_option
 @out_option
-def fit_context(folder: Path, steps: int, seed: int, out: Path) -> None:
+def fit_context(folder: Path, start: Path | None, steps: int, seed: int, out: Path) -> None:
     """The context network, from FOLDER/images and FOLDER/masks."""
     from tools.fitting import context
 
-    context.fit(folder, steps, seed, out)
+    context.fit(folder, start, steps, seed, out)
 
 
 @fit.command("faces")

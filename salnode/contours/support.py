@@ -14,7 +14,7 @@ from salnode.importance.scene import Scene
 from salnode.kernels import inlined, kernel, single, unsigned
 from salnode.kernels.graphs import squared_distance
 
-LENIENCE = 0.5
+LENIENCE = 0.4
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
 CUES = 20
 HALFWAY = np.array([15, 2, 2, 1, 6, 4, 8, 15, 8, 1, 0.2, 1, 20, 150, 3, 12], np.float32)

@@ -23,7 +23,8 @@ CORE = 1.0
 """The log odds by which a region may fall short of the one under the point, and still be as good to aim at."""
 USUAL_MARGIN = 9.0
 """Log odds beyond these come from a preference, and count in full at any size."""
-SIZE_POWER = 0.16
+SIZE_POWER, CUT_POWER = 0.16, 1.5
+"""A small thing that the frame cuts may be the corner of anything, so its size counts against it more."""
 LARGE = 0.1
 """An object covering less of the frame than this ranks below an equally important one that is larger."""
 
@@ -69,6 +70,7 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
             members.setdefault(number, []).append(region)
     if not members:
         return []
+    height, width = segments.labels.shape
     sure = scene.planes["context"] if "context" in scene.planes else np.ones(segments.labels.shape, np.float32)
     points, bounds = inner_points(segments.runs, group, totals, odds, sure)
     threshold, region_odds, targets = logit(ranking.threshold), odds.tolist(), []
@@ -78,6 +80,8 @@ def find_targets(scene: Scene, importance: Floats) -> list[Target]:
         margin = pulled_odds / pull - threshold
         # Size counts in log odds, where the order survives saturation, and never takes a thing under the threshold.
         kept = min(area / (LARGE * segments.labels.size), 1) ** SIZE_POWER if ranking.unit == "objects" else 1
+        if kept < 1 and (min(box[:2]) == 0 or box[2] == width or box[3] == height):
+            kept *= kept**CUT_POWER
         colour = (lightness / area, red / area, yellow / area)
         least = region_odds[segments.labels.item(int(point.imag), int(point.real))] - CORE
         core = [region for region in regions if region_odds[region] >= least]

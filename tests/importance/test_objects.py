@@ -104,3 +104,10 @@ def test_importance_means_the_same_in_every_frame():
 @pytest.mark.parametrize("time_s", [0, 2, 7, 11])
 def test_highlights_and_a_rings_hole_are_not_things(time_s):
     assert len(salnode.analyze(Scene().picture(time_s)).path) == len(TOYS)
+
+
+def test_rows_of_like_things_fill_the_path():
+    coins = pytest.importorskip("skimage.data").coins()
+    result = salnode.analyze(coins)
+    assert len(result.path) == 8
+    assert all(max(fixation.box[2:]) < 80 and coins[int(fixation.y), int(fixation.x)] > 80 for fixation in result.path)

@@ -52,11 +52,11 @@ def loss(outputs: Tensor, wanted: Tensor) -> Tensor:
     return 3 * entropy + 0.7 * (1 - overlap).mean()
 
 
-def fit(folder: Path, steps: int, seed: int, out: Path) -> None:
+def fit(folder: Path, start: Path | None, steps: int, seed: int, out: Path) -> None:
     scenes = Scenes(folder)
 
     def example(rng: Generator) -> tuple[Array, Array]:
         image, objects = scenes.draw(rng)
         return image, targets(objects)
 
-    fit_network(PLAN, example, loss, steps, seed, out)
+    fit_network(PLAN, example, loss, steps, seed, out, start=start)

@@ -36,7 +36,9 @@ class Scenes:
             objects = np.zeros((HEIGHT, WIDTH), np.uint8)
             if kind < 0.79:
                 _set_trays(image, objects, rng, self.cutouts)
-            if kind < 0.965:
+            if 0.91 < kind < 0.965:
+                _set_rows(image, objects, rng, self.cutouts)
+            elif kind < 0.965:
                 _scatter(image, objects, rng, int(rng.integers(1, 4 if kind < 0.79 else 11)), self.cutouts)
         return refilm(image, rng, grey_share=0.08), objects
 
@@ -86,6 +88,19 @@ def _step_back(image: Bytes, mask: Bytes, rng: Generator) -> Scene:
     wide = np.dstack([image, mask]).take(indices[0], axis=0).take(indices[1], axis=1)
     small = cv2.resize(wide, None, fx=1 / (1 + 0.7 * growth), fy=1 / (1 + 0.7 * growth), interpolation=cv2.INTER_AREA)
     return np.ascontiguousarray(small[..., :3]), np.ascontiguousarray(small[..., 3])
+
+
+def _set_rows(image: Bytes, objects: Bytes, rng: Generator, cutouts: list[Scene]) -> None:
+    """Like things in rows. Mirrored backdrops alone would teach that whatever repeats is backdrop."""
+    counts = np.array([rng.integers(2, 8), rng.integers(1, 6)])
+    pitch = np.array(CONTEXT_SIZE) * rng.uniform(0.65, 1) / counts
+    size, jitter = min(pitch.min() * rng.uniform(0.45, 0.9), 40), rng.uniform(0, 0.1) * pitch
+    paint, mask = cutouts[rng.integers(len(cutouts))] if cutouts and rng.random() < 0.6 else _shape(rng)
+    if rng.random() < 0.3:  # a round, mottled thing
+        paint, mask = cv2.resize(paint, (48, 48)), cv2.circle(np.zeros((48, 48), np.uint8), (24, 24), 23, 255, -1)
+    for number, place in enumerate(np.ndindex(*counts), start=2):
+        centre = np.array(CONTEXT_SIZE) / 2 + (place - (counts - 1) / 2) * pitch + rng.normal(0, 1, 2) * jitter
+        _paste(image, objects, number, (paint, mask), centre, size * rng.uniform(0.85, 1.1), rng)
 
 
 def _set_trays(image: Bytes, objects: Bytes, rng: Generator, cutouts: list[Scene]) -> None:

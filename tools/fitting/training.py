@@ -10,10 +10,10 @@ from torch.nn import functional
 from tqdm import trange
 
 from salnode.arrays import Array
-from salnode.importance.plan import GREY, SPREAD, Fitted, Layer, save_network
+from salnode.importance.plan import GREY, SPREAD, Fitted, Layer, load_network, save_network
 
 BATCH = 32
-PEAK_RATE = 6e-3
+PEAK_RATE, GENTLE_RATE = 6e-3, 4e-4
 
 Example = Callable[[np.random.Generator], tuple[Array, Array]]
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -56,6 +56,16 @@ class Network(nn.Module):
         return x.float() + self.bias[:, None, None]
 
     @torch.no_grad()
+    def start_from(self, layers: Sequence[Fitted]) -> None:
+        """Take fitted layers. Normalisation is folded into them, so here it is left to add the bias alone."""
+        if [fitted.layer for fitted in layers] != list(self.plan):
+            raise ValueError("the weights to start from are those of another network")
+        for index, (_, weights, bias) in enumerate(layers):
+            self.kernel(index).copy_(torch.from_numpy(weights).permute(3, 0, 1, 2))
+            (self.norms[index].bias if index < len(self.norms) else self.bias).copy_(torch.from_numpy(bias))
+        self.eval()
+
+    @torch.no_grad()
     def fitted(self) -> list[Fitted]:
         """The layers with batch normalisation folded in."""
         layers = []
@@ -70,12 +80,22 @@ class Network(nn.Module):
 
 
 def fit_network(
-    plan: Sequence[Layer], example: Example, loss: Loss, steps: int, seed: int, out: Path, inputs: int = 3
+    plan: Sequence[Layer],
+    example: Example,
+    loss: Loss,
+    steps: int,
+    seed: int,
+    out: Path,
+    inputs: int = 3,
+    start: Path | None = None,
 ) -> None:
     """Fit on `steps` batches of examples, saving to `out` along the way."""
     torch.manual_seed(seed)
     rng = np.random.default_rng(seed)
     network = Network(plan, inputs)
+    if start:
+        network.start_from(load_network(start))
+    peak = GENTLE_RATE if start else PEAK_RATE
     hidden = list(network.matrices)[1:-1]
     rest = [parameter for parameter in network.parameters() if not any(parameter is matrix for matrix in hidden)]
     optimisers = [
@@ -91,7 +111,7 @@ def fit_network(
         error = loss(outputs, torch.from_numpy(np.stack(targets)))
         error.backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = PEAK_RATE * min((step + 1) / 100, 1 - step / steps)
+            optimiser.param_groups[0]["lr"] = peak * min((step + 1) / 100, 1 - step / steps)
             optimiser.step()
             optimiser.zero_grad()
         running += (error.item() - running) / min(step + 1, 200)
