@@ -150,22 +150,29 @@ def _match(tracks: list[Track], targets: list[Target], frame_side: int) -> dict[
         slack = 2 + doubt_s * frame_side + 0.3 * abs(track.velocity) * track.unseen_s
         drift = track.centre - track.target.centre
         expected = [edge + shift for edge, shift in zip(track.target.bounds, (drift.real, drift.imag) * 2, strict=True)]
+        # A track in plain view may also have stopped short, or have been given a false speed by a part that it gained.
+        guesses = [(track.centre, expected, 0.0), (track.target.centre, [*track.target.bounds], 0.4)]
         for index, target in enumerate(targets):
-            distance = abs(target.centre - track.centre) / (slack + 0.7 * math.sqrt(max(track.area, target.area)))
-            if distance < 1.5:
-                cost = (
-                    distance + math.dist(track.colour, target.colour) / 60 + abs(math.log(target.area / track.area)) / 3
-                )
-                # An object in plain view keeps its id when it gains or sheds a part.
-                if track.visible and track.shown:
-                    cost -= 0.4 * (_overlap(expected, target.bounds) + _overlap(target.bounds, expected))
-                if cost < 1.7:
-                    offers.append((cost + 0.2 * (not track.visible) + 0.2 * (not track.shown), number, index))
+            reach = slack + 0.7 * math.sqrt(max(track.area, target.area))
+            for centre, bounds, doubt in guesses[: 1 + track.visible]:
+                if (distance := abs(target.centre - centre) / reach) < 1.5:
+                    cost = doubt + distance + _unlikeness(track, target, bounds)
+                    if cost < 1.7:
+                        offers.append((cost + 0.2 * (not track.visible) + 0.2 * (not track.shown), number, index))
     pairs: dict[Track, int] = {}
     for _, number, index in sorted(offers):
         if tracks[number] not in pairs and index not in pairs.values():
             pairs[tracks[number]] = index
     return pairs
+
+
+def _unlikeness(track: Track, target: Target, expected: Sequence[float]) -> float:
+    """In colour and size. An object in plain view keeps its id when it gains or sheds a part."""
+    colour, size = math.dist(track.colour, target.colour) / 60, abs(math.log(target.area / track.area)) / 3
+    if not (track.visible and track.shown):
+        return colour + size
+    within, around = _overlap(expected, target.bounds), _overlap(target.bounds, expected)
+    return colour + size * (1 - 0.5 * max(within, around)) - 0.4 * (within + around)
 
 
 def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> None:

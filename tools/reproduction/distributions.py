@@ -8,7 +8,7 @@ from scipy.stats import halfnorm, linregress
 
 from salnode.arrays import Array, Bools, Floats
 from salnode.contours.baselines import distribution, half_normal, second_crossing
-from salnode.contours.energy import SARMA, frame_sigma
+from salnode.contours.energy import RADIUS, frame_sigma
 from tools.reproduction.aperture import APERTURE, energy_of, middle_square, white_noise
 from tools.reproduction.findings import Findings, Table, panels
 from tools.scoring import drawn_by_people, photos
@@ -69,7 +69,7 @@ def best_percentile(energy: Floats, drawn: Bools) -> int:
     """
 
     def share_near(some: Bools, others: Bools) -> float:
-        return float((distance_transform_edt(~others)[some & APERTURE] <= SARMA.radius).mean())
+        return float((distance_transform_edt(~others)[some & APERTURE] <= RADIUS).mean())
 
     def agreement(percentile: int) -> float:
         kept = energy >= np.percentile(energy[APERTURE], percentile)
