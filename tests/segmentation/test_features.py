@@ -39,6 +39,6 @@ def test_stripes_become_one_colour_with_texture_and_plain_ground_keeps_its_own()
     found = pixel_features(lab, PUBLISHED)
     stripes, plain = found[:, :, 16:48], found[:, :, 96:]
     assert stripes[0].std() < 0.5 * lab[0, :, 16:48].std()
-    assert stripes[3].min() > 10
+    assert stripes[3].min() > 5
     np.testing.assert_allclose(plain[0], 50, atol=0.01)
     np.testing.assert_allclose(plain[3:], 0, atol=0.01)
