@@ -108,11 +108,11 @@ class Rig:
         self.results.control().set({"ranking.fixations": self._chance.randint(2, 8)})
 
     def stop_input(self) -> Status:
-        """The node's status once every camera is lost."""
+        """The node's status once every camera has been silent for a while. A slow one takes far longer to be lost."""
         self._threads.close()
         for camera in self._cameras:
             camera.kill()
-        return first(self.results.receive_status, lambda status: all(one.lost for one in status.cameras.values()))
+        return first(self.results.receive_status, lambda now: all(one.idle_s > FAULT_S for one in now.cameras.values()))
 
     def _start_camera(self, number: int) -> Process:
         flags = ["--name", f"camera {number}", "--fps", self._fps, "--encoding", ENCODINGS[number]]

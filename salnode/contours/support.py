@@ -20,6 +20,8 @@ CUES = 20
 HALFWAY = np.array([15, 2, 2, 1, 6, 4, 8, 15, 8, 1, 0.2, 1, 20, 150, 3, 12], np.float32)
 """A cue x is squashed to x / (x + this)."""
 CHANNELS = (CUES, 1)
+BATCH = 768
+"""Points that go through the network at once. One size keeps its buffers few and small."""
 ALONG = 6
 """Points to either side along a chain over which evidence is pooled."""
 
@@ -51,9 +53,12 @@ def find_candidates(lab: Floats, scene: Scene) -> Candidates:
 def weigh(network: Network, candidates: Candidates) -> Floats:
     """Each ridge point's log odds of being a contour that a person would draw, pooled along its chain."""
     count = len(candidates.cues)
-    rows = np.zeros((1, -(-(count + 1) // 256) * 256, CUES), np.int16)  # few sizes, so few sets of buffers
-    rows[0, :count] = candidates.cues * ONE
-    return pool_along(network(rows)[0, :count, 0] * np.float32(1 / ONE), *candidates.chains)
+    batches = np.zeros((-(-count // BATCH), 1, BATCH, CUES), np.int16)
+    batches.reshape(-1, CUES)[:count] = candidates.cues * ONE
+    odds = np.empty((len(batches), BATCH), np.float32)
+    for batch, out in zip(batches, odds, strict=True):
+        out[:] = network(batch)[0, :, 0]
+    return pool_along(odds.ravel()[:count] * np.float32(1 / ONE), *candidates.chains)
 
 
 @inlined

@@ -45,7 +45,7 @@ class Network:
     def __call__(self, values: Shorts) -> Shorts:
         """(height, width, an even number of inputs) to (rows, columns, outputs), valid until the next call."""
         if values.shape not in self._programs:
-            if len(self._programs) >= 16:
+            if len(self._programs) >= 4:  # more than the levels of one frame: the camera has changed size
                 self._programs.clear()
             self._programs[values.shape] = self._lay_out(*values.shape)
         entry, steps, exit_ = self._programs[values.shape]
