@@ -126,8 +126,11 @@ def test_each_layer_and_map_switches_on_and_off(rig, page):
 @pytest.mark.parametrize("preset", ["default", "published"])
 def test_a_click_shows_the_sum_behind_a_regions_importance(rig, page, preset):
     ranking = rig.control.set({"preset": preset}).ranking
+    factor = "context" if preset == "default" else "foreground"
+    # A click on a frame of the old preset would choose a track that is about to end.
+    expect(page.get_by_role("combobox", name="Heat map")).to_contain_text(f"Factor: {factor}")
     page.mouse.click(*on_screen(page, DISC))
-    expect(page.locator("#factors")).to_contain_text("context" if preset == "default" else "foreground")
+    expect(page.locator("#factors")).to_contain_text(factor)
     expect(page.locator("#formula")).to_contain_text(ranking.combine)
     expect(page.locator("#rank")).to_contain_text("Part of #")
     button(page, "Pause").click()
