@@ -86,7 +86,7 @@ def test_netgear_senders_come_and_go_in_each_pattern(node, result_of, pattern):
     place = {"address": "127.0.0.1", "port": node.places[name].rpartition(":")[2], "pattern": pattern}
     senders = [
         (IMAGE, {}),
-        (IMAGE, {"jpeg_compression": False, "bidirectional_mode": pattern < 2}),
+        (IMAGE, {"jpeg_compression": False} | ({"bidirectional_mode": True} if pattern < 2 else {})),
         (IMAGE[..., ::-1].copy(), {"jpeg_compression": "RGB"}),
     ]
     for number, (image, options) in enumerate(senders):
