@@ -50,6 +50,8 @@ class Senses:
         self._settings, self._zones = settings, zones
         if not (settings.tracking.enabled and weights.change):
             self._background = Background()
+        elif not weights.motion:
+            self._motion.forget()
 
     def forget_motion(self) -> None:
         self._motion.forget()
@@ -81,15 +83,15 @@ class Senses:
 
     def _see(self, image_bgr: Bytes, planes: dict[str, Floats], elapsed_s: float) -> Step:
         """Add the planes of context and motion, which are found on one small grid."""
-        tracking = self._settings.tracking
+        tracking, weights = self._settings.tracking, self._settings.weights
         glimpse = np.asarray(cv2.resize(image_bgr, CONTEXT_SIZE), np.uint8)
         maps = (
             context.see_context(self._context, glimpse) if self._context else np.zeros((3, HEIGHT, WIDTH), np.float32)
         )
         step, wanted = STILL, set(context.MAPS if self._context else ())
-        if tracking.enabled:
+        if tracking.enabled and (weights.motion or not weights.change):  # a fixed camera has no motion to follow
             step, maps = self._motion.step(glimpse, maps, elapsed_s, tracking.half_life_s)
-            wanted |= {"motion"} if self._settings.weights.motion else set()
+            wanted |= {"motion"} if weights.motion else set()
         for name, plane in zip((*context.MAPS, "motion"), maps, strict=False):
             if name in wanted:
                 planes[name] = np.asarray(cv2.resize(plane, image_bgr.shape[1::-1]), np.float32)

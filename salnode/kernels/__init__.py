@@ -41,7 +41,7 @@ class _Notice(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: Any) -> None:
         if not self.given:
-            logging.getLogger(__name__).info("compiling for this processor, which takes about half a minute")
+            logging.getLogger(__name__).info("compiling for this processor, which takes up to half a minute")
         self.given = True
 
     def on_end(self, _: Any) -> None:
