@@ -90,7 +90,8 @@ def test_netgear_senders_come_and_go_in_each_pattern(node, result_of, pattern):
         (IMAGE[..., ::-1].copy(), {"jpeg_compression": "RGB"}),
     ]
     for number, (image, options) in enumerate(senders):
-        gear = gears.NetGear(**place, request_timeout=DEADLINE_S, **options)
+        # A PAIR socket ignores a newcomer until it has seen the last sender leave, so NetGear may have to try again.
+        gear = gears.NetGear(**place, max_retries=DEADLINE_S // 4, **options)
         try:
             with Repeating(lambda gear=gear, image=image, number=number: gear.send(image, message=number)):
                 before = result_of(name, lambda result, number=number: result.meta == {"message": number})
