@@ -10,8 +10,9 @@ import numpy as np
 from salnode.arrays import Bytes, Floats
 from salnode.image import working_size
 from salnode.importance import context, heads
-from salnode.importance.network import Network
+from salnode.importance.network import network_for
 from salnode.importance.plan import CONTEXT_SIZE
+from salnode.segmentation.features import to_lab
 from salnode.settings import Settings
 from salnode.settings.camera import Zone
 from salnode.shrink import shrink
@@ -26,8 +27,9 @@ ZONE_GUIDANCE = 100.0
 class Cues(NamedTuple):
     image_bgr: Bytes
     """At the working size, like the planes."""
+    lab: Floats
+    """L*, a* and b*, and then the guides to segmentation."""
     planes: dict[str, Floats]
-    guides: list[Floats]
     heads: list[heads.Head]
     step: Step
     scene_change: bool
@@ -44,8 +46,8 @@ class Senses:
         weights, models = settings.weights, settings.models
         needs_context = weights.context or settings.contours.method == "fitted"
         self._context, self._faces = (
-            Network("context", context.CHANNELS, models.context) if needs_context else None,
-            Network("faces", heads.CHANNELS, models.faces) if weights.face else None,
+            network_for("context", context.SHAPE, models.context) if needs_context else None,
+            network_for("faces", heads.SHAPE, models.faces) if weights.face else None,
         )
         self._settings, self._zones = settings, zones
         if not (settings.tracking.enabled and weights.change):
@@ -75,22 +77,25 @@ class Senses:
             memory = planes, elapsed_s, settings.tracking.absorb_s
             planes["change"], scene_change = self._background.step(image_bgr, *memory)
             step = STILL._replace(cut=scene_change)
-        strength = np.float32(settings.segmentation.guidance)
-        guides = [strength * planes[name] for name in GUIDES if strength and name in planes and getattr(weights, name)]
+        strength = settings.segmentation.guidance
+        guides = {name: strength for name in GUIDES if strength and name in planes and getattr(weights, name)}
         if self._zones:
-            guides.append(np.float32(ZONE_GUIDANCE) * planes["ignored"])
-        return Cues(image_bgr, planes, guides, found, step, scene_change)
+            guides["ignored"] = ZONE_GUIDANCE
+        lab = to_lab(image_bgr, len(guides))
+        for place, (name, weight) in enumerate(guides.items(), start=3):
+            np.multiply(planes[name], weight, out=lab[place])
+        return Cues(image_bgr, lab, planes, found, step, scene_change)
 
     def _see(self, image_bgr: Bytes, planes: dict[str, Floats], elapsed_s: float) -> Step:
         """Add the planes of context and motion, which are found on one small grid."""
         tracking, weights = self._settings.tracking, self._settings.weights
         glimpse = np.asarray(cv2.resize(image_bgr, CONTEXT_SIZE), np.uint8)
         maps = (
-            context.see_context(self._context, glimpse) if self._context else np.zeros((3, HEIGHT, WIDTH), np.float32)
+            context.see_context(self._context, glimpse) if self._context else np.zeros((4, HEIGHT, WIDTH), np.float32)
         )
         step, wanted = STILL, set(context.MAPS if self._context else ())
         if tracking.enabled and (weights.motion or not weights.change):  # a fixed camera has no motion to follow
-            step, maps = self._motion.step(glimpse, maps, elapsed_s, tracking.half_life_s)
+            step = self._motion.step(glimpse, maps, elapsed_s, tracking.half_life_s)
             wanted |= {"motion"} if weights.motion else set()
         for name, plane in zip((*context.MAPS, "motion"), maps, strict=False):
             if name in wanted:

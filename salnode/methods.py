@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.contours.energy import grey_energy_vectors, magnitude
+from salnode.contours.energy import grey_energy
 from salnode.contours.thresholds import threshold_map
 from salnode.image import as_bgr, check_image, working_size
 from salnode.segmentation import regions_of
@@ -28,7 +28,7 @@ class Hierarchy:
         self._settings = (settings or Settings.preset("published")).changed({}).segmentation
         height, width = image_bgr.shape[:2]
         self._image_bgr = shrink(as_bgr(image_bgr), working_size(width, height, self._settings.working_pixels))
-        self._lab = to_lab(self._image_bgr)
+        self._lab = to_lab(self._image_bgr, 0)
         self._features = pixel_features(self._lab, self._settings)
         points, self._owner = take_samples(self._features, self._settings)
         self._tree = ClusterTree(points, find_modes(points, self._settings), self._settings.min_area)
@@ -69,5 +69,5 @@ class OrientationEnergy(NamedTuple):
 def orientation_energy(image_bgr: Array) -> OrientationEnergy:
     """Sarma's orientation energy of a picture as it is, without shrinking."""
     check_image(image_bgr)
-    vectors = grey_energy_vectors(as_bgr(image_bgr))
-    return OrientationEnergy(magnitude(vectors), np.arctan2(vectors[1], vectors[0]) / 2 % np.float32(np.pi))
+    across, down, energy = grey_energy(as_bgr(image_bgr))
+    return OrientationEnergy(energy, np.arctan2(down, across) / 2 % np.float32(np.pi))

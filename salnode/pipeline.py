@@ -12,7 +12,7 @@ from salnode.contours import energy_contours, fitted_contours, support
 from salnode.cues import Cues, Senses
 from salnode.image import as_bgr, check_image, working_size
 from salnode.importance.heads import head_targets
-from salnode.importance.network import Network
+from salnode.importance.network import network_for
 from salnode.importance.ranking import rank_regions
 from salnode.importance.scene import Scene
 from salnode.importance.targets import find_targets
@@ -20,7 +20,6 @@ from salnode.kernels import loading_kernels
 from salnode.report import Report
 from salnode.result import Event, Result
 from salnode.segmentation import segment
-from salnode.segmentation.features import to_lab
 from salnode.settings import PRESETS, Calibration, Settings
 from salnode.temporal.attention import Attention
 from salnode.temporal.events import News
@@ -51,7 +50,7 @@ class Pipeline:
             )
         settings = settings.changed({})
         fitted = settings.contours.method == "fitted"
-        network = Network("contours", support.CHANNELS, settings.models.contours) if fitted else None
+        network = network_for("contours", support.SHAPE, settings.models.contours) if fitted else None
         optics = settings.for_camera(self.camera)
         self._senses.configure(settings, optics.ignore)
         self._settings, self._contour_network, self._optics = settings, network, optics
@@ -82,8 +81,7 @@ class Pipeline:
         elapsed_s = self._advance(seq, stamp_ns, (frame_size, size))
 
         cues = self._senses.sense(as_bgr(image_bgr), size, elapsed_s)
-        lab = to_lab(cues.image_bgr)
-        segments = segment(lab, settings.segmentation, cues.guides)
+        segments = segment(cues.lab, settings.segmentation)
         scene = Scene(segments, settings.ranking, cues.planes, self._attention.sought)
         ranked = rank_regions(scene, settings.weights)
         by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
@@ -103,7 +101,7 @@ class Pipeline:
             regions=report.regions(),
             path=path,
             gaze=path[tracks.index(gaze)] if gaze else None,
-            contours=self._contours(cues, lab, scene, report),
+            contours=self._contours(cues, scene, report),
             scene_change=cues.scene_change,
             events=self._events(self._attention.announce(tracks, path, cues.scene_change, settings)),
         )
@@ -143,10 +141,10 @@ class Pipeline:
         optics = self._optics
         return optics.calibration or (pinhole(*frame_size, optics.fov_deg) if optics.fov_deg else sent)
 
-    def _contours(self, cues: Cues, lab: Floats, scene: Scene, report: Report) -> list[Floats]:
+    def _contours(self, cues: Cues, scene: Scene, report: Report) -> list[Floats]:
         settings = self._settings.contours
         if self._contour_network:
-            return report.contours(fitted_contours(self._contour_network, lab, scene, settings))
+            return report.contours(fitted_contours(self._contour_network, cues.lab[:3], scene, settings))
         return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method != "none" else []
 
     def _events(self, news: News) -> list[Event]:

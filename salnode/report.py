@@ -1,15 +1,15 @@
 """Put what the stages found, in working pixels, into the frame's own terms."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, repeat
 
-import cv2
 import numpy as np
 
-from salnode.arrays import Bytes, Floats
+from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.bearings import bearings
 from salnode.contours.tracing import Polylines
 from salnode.importance.ranking import Ranked
+from salnode.kernels import kernel, single
 from salnode.kernels.graphs import renumbered
 from salnode.result import Box, Fixation, Region
 from salnode.segmentation import Segments
@@ -25,28 +25,21 @@ class Report:
         rows, columns = segments.labels.shape
         self._scale = frame_size[0] / columns, frame_size[1] / rows
         self._order = (-ranked.importance).argsort(kind="stable")
-        self._rank = np.empty(len(self._order), np.int32)
-        self._rank[self._order] = np.arange(len(self._order))
+        self._rank, self._boxes, self._areas = _in_order(
+            self._order, segments.geometry.bounds, segments.graph.sums, *self._scale
+        )
 
     def labels(self) -> Bytes:
         return renumbered(self._segments.labels, self._rank).astype(np.uint8)
 
     def regions(self) -> list[Region]:
         order, ranked = self._order, self._ranked
-        boxes = np.ceil(self._segments.geometry.bounds.take(order, axis=0) * (self._scale * 2) - 0.5).astype(int)
-        boxes[:, 2:] -= boxes[:, :2]
-        areas = self._segments.graph.areas.take(order) * (self._scale[0] * self._scale[1])
-        factors = [dict(zip(ranked.names, row)) for row in ranked.factors.take(order, axis=1).T.tolist()]  # noqa: B905
-        return list(
-            map(Region, ranked.importance.take(order).tolist(), factors, map(tuple, boxes.tolist()), areas.tolist())
-        )
+        factors = map(dict, map(zip, repeat(ranked.names), ranked.factors.T.take(order, axis=0).tolist()))
+        boxes = zip(*self._boxes.tolist(), strict=True)
+        return list(map(Region, ranked.importance.take(order).tolist(), factors, boxes, self._areas.tolist()))
 
     def contours(self, lines: Polylines) -> list[Floats]:
-        if not len(lines.points):
-            return []
-        across, down = self._scale
-        moved = cv2.transform(lines.points[None], np.array([[across, 0, (across - 1) / 2], [0, down, (down - 1) / 2]]))
-        points = cv2.min(cv2.max(moved, (0, 0)), (self._size[0] - 1, self._size[1] - 1))[0]
+        points = _placed(lines.points, *self._scale, *self._size)
         return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
     def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:
@@ -100,6 +93,30 @@ class Report:
         width, height = self._size
         x, y = min(max(math.ceil(left - 0.5), 0), width - 1), min(max(math.ceil(top - 0.5), 0), height - 1)
         return x, y, max(min(math.ceil(right - 0.5), width) - x, 1), max(min(math.ceil(bottom - 0.5), height) - y, 1)
+
+
+@kernel
+def _in_order(order: Array, bounds: Ints, sums: Floats, across: float, down: float) -> tuple[Ints, Ints, Floats]:
+    """Each region's place in `order`; and in that order their (4, regions) boxes and their areas, in the frame."""
+    rank, boxes = np.empty(len(order), np.int32), np.empty((4, len(order)), np.int32)
+    areas = np.empty(len(order), np.float32)
+    for place in range(len(order)):
+        region = order[place]
+        rank[region], areas[place] = place, sums[region, 0] * across * down
+        for axis, scale in enumerate((across, down)):
+            boxes[axis, place] = math.ceil(bounds[region, axis] * scale - 0.5)
+            boxes[2 + axis, place] = math.ceil(bounds[region, 2 + axis] * scale - 0.5) - boxes[axis, place]
+    return rank, boxes, areas
+
+
+@kernel
+def _placed(points: Floats, across: float, down: float, width: int, height: int) -> Floats:
+    """Working pixels' x and y as the frame's, and within it."""
+    placed, half = np.empty(points.shape, np.float32), single(0.5)
+    for point in range(len(points)):
+        placed[point, 0] = min(max((points[point, 0] + half) * single(across) - half, single(0)), single(width - 1))
+        placed[point, 1] = min(max((points[point, 1] + half) * single(down) - half, single(0)), single(height - 1))
+    return placed
 
 
 def _to_frame(position: float, working: int, full: int) -> tuple[float, int]:

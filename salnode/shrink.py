@@ -5,14 +5,20 @@ from functools import lru_cache
 import numpy as np
 
 from salnode.arrays import Bytes, Floats, Ints
-from salnode.kernels import kernel, single, unsigned
-from salnode.kernels.lanes import LANES, fill, load, prefetch, spread, store
+from salnode.kernels import kernel, unsigned
+from salnode.kernels.fixed import load_levels
+from salnode.kernels.lanes import LANES, fill, load_four, prefetch, spread, spread_four, store
+
+STRETCH = 4 * LANES
+_HALF = np.array([0.5], np.float32)
 
 
 def shrink(image_bgr: Bytes, size: tuple[int, int]) -> Bytes:
     """A new picture of `size`, (width, height), in which each pixel is the mean of the area that it covers."""
     height, width, _ = image_bgr.shape
     rows = np.ascontiguousarray(image_bgr).reshape(height, 3 * width)
+    if 3 * width < STRETCH:
+        rows = np.pad(rows, ((0, 0), (0, STRETCH)))
     rows.flags.writeable = False  # on this view alone, so that writable and read-only frames share one compilation
     return _average_areas(rows, *_taps(height, size[1]), *_taps(width, size[0]))
 
@@ -29,32 +35,33 @@ def _taps(length: int, shrunk: int) -> tuple[Ints, Floats]:
 
 @kernel
 def _average_areas(rows: Bytes, tops: Ints, row_shares: Floats, lefts: Ints, column_shares: Floats) -> Bytes:
-    width, taps = column_shares.shape
-    last, lines_ahead = len(rows) - 1, 1 + row_shares.shape[1] * rows.shape[1] // (32 * width)
-    small = np.empty((len(tops), 3 * width), np.uint8)
-    band = np.zeros(rows.shape[1] + 3 * taps + LANES, np.float32)
-    line = np.empty(3 * width + LANES, np.float32)
-    for y in range(len(tops)):
-        band[:] = 0
-        for tap in range(0, row_shares.shape[1], 2):
-            upper, lower = rows[min(tops[y] + tap, last)], rows[min(tops[y] + tap + 1, last)]
-            upper_share = row_shares[y, tap]
-            lower_share = row_shares[y, tap + 1] if tap + 1 < row_shares.shape[1] else single(0)
-            for index in range(len(upper)):
-                band[index] += upper_share * single(upper[index]) + lower_share * single(lower[index])
-        ahead = (tops[y] + row_shares.shape[1]) * rows.shape[1]
-        for x in range(0, width, 2):  # only the first three lanes count: the next pixel overwrites the rest
-            for _ in range(lines_ahead):  # a frame is seldom in the cache, and this loop leaves the memory idle
-                prefetch(rows, min(ahead, rows.size - 1))
-                ahead += 64
-            beside = min(x + 1, width - 1)
-            one = other = fill(0.5)
+    """Four rows of the result at a time: each is summed down the frame's columns, and then all four across."""
+    height, (width, taps), length = len(tops), column_shares.shape, rows.shape[1]
+    pitch, span = length + 3 * taps + 4, 3 * width + 4
+    small = np.empty((height, 3 * width), np.uint8)
+    bands, lines = np.zeros(4 * pitch, np.float32), np.empty(4 * span, np.float32)
+    for first in range(0, height, 4):
+        for y in range(first, min(first + 4, height)):
+            for start in range(0, length, STRETCH):
+                x = min(start, length - STRETCH)
+                a = b = c = d = fill(0)
+                for tap in range(min(row_shares.shape[1], len(rows) - tops[y])):
+                    at, share = (tops[y] + tap) * length + x, spread(row_shares, y * row_shares.shape[1] + tap)
+                    prefetch(rows, min(at + row_shares.shape[1] * length, rows.size - 1))  # a frame is seldom cached
+                    a, b = a + share * load_levels(rows, at), b + share * load_levels(rows, at + LANES)
+                    c, d = c + share * load_levels(rows, at + 2 * LANES), d + share * load_levels(rows, at + 3 * LANES)
+                for part, total in enumerate((a, b, c, d)):
+                    store(bands, (y - first) * pitch + x + part * LANES, total)
+        for x in range(width):  # only three lanes count: the next pixel overwrites the fourth
+            e = f = g = h = spread_four(_HALF, 0)
             for tap in range(taps):
-                one += spread(column_shares, x * taps + tap) * load(band, 3 * (lefts[unsigned(x)] + tap))
-                other += spread(column_shares, beside * taps + tap) * load(band, 3 * (lefts[unsigned(beside)] + tap))
-            store(line, 3 * x, one)
-            store(line, 3 * beside, other)
-        out = small[y]
-        for index in range(len(out)):
-            out[index] = np.int32(line[index])
-    return small.reshape(len(tops), width, 3)
+                at, part_of = 3 * (lefts[unsigned(x)] + tap), spread_four(column_shares, x * taps + tap)
+                e, f = e + part_of * load_four(bands, at), f + part_of * load_four(bands, at + pitch)
+                g, h = g + part_of * load_four(bands, at + 2 * pitch), h + part_of * load_four(bands, at + 3 * pitch)
+            for part, pixel in enumerate((e, f, g, h)):
+                store(lines, part * span + 3 * x, pixel)
+        for y in range(first, min(first + 4, height)):
+            out, line = small[y], lines[(y - first) * span :]
+            for index in range(len(out)):
+                out[index] = np.int32(line[index])
+    return small.reshape(height, width, 3)

@@ -38,7 +38,7 @@ STAGES = {
     "face network": ["importance.heads.find_heads"],
     "motion": ["cues:Motion.step"],
     "background": ["cues:Background.step"],
-    "features": ["pipeline.to_lab", "segmentation.pixel_features"],
+    "features": ["cues.to_lab", "segmentation.pixel_features"],
     "sampling": ["segmentation.take_samples"],
     "density": ["segmentation.find_modes"],
     "hierarchy": ["segmentation.cut_at_threshold"],

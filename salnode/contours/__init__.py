@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from salnode.arrays import Bools, Bytes, Floats
-from salnode.contours.energy import grey_energy_vectors, magnitude
+from salnode.arrays import Bytes, Floats
+from salnode.contours.energy import grey_energy
 from salnode.contours.support import find_candidates, weigh
-from salnode.contours.thresholds import noise_floor, threshold_map
+from salnode.contours.thresholds import SLOPE, noise_floor, threshold_map
 from salnode.contours.tracing import Chains, Polylines, Ridges, find_ridges, link, strong_stretches
 from salnode.importance.network import Network
 from salnode.importance.scene import Scene
@@ -19,25 +19,22 @@ WEAK, STRONG = -0.8, -0.3
 
 def energy_contours(image_bgr: Bytes, scene: Scene, settings: Contours) -> Polylines:
     """Sarma's contours: the ridges of grey-level energy that pass his threshold."""
-    vectors = grey_energy_vectors(image_bgr)
-    energy = magnitude(vectors)
-    ridges = find_ridges(
-        vectors, energy, threshold_map(energy, settings.method, settings.threshold, settings.percentile)
-    )
-    strong = energy.take(ridges.pixels) > noise_floor(energy)
-    return _trace(ridges, link(ridges, energy.shape), np.ones_like(strong), strong, scene, settings)
+    planes = grey_energy(image_bgr)
+    energy = planes[2]
+    ridges = find_ridges(planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile))
+    return _trace(ridges, link(ridges, energy.shape), energy, np.zeros(len(ridges.pixels), np.float32), scene, settings)
 
 
 def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Contours) -> Polylines:
     """The ridges that the fitted function supports. Doubling the threshold asks for four times the odds."""
-    candidates = find_candidates(lab, scene)
-    odds = weigh(network, candidates) - 2 * math.log(settings.threshold / Contours().threshold)
-    ridges, energy = candidates.ridges, candidates.energy
-    strong = (odds > STRONG) & (energy.take(ridges.pixels) > noise_floor(energy))
-    return _trace(ridges, candidates.chains, odds > WEAK, strong, scene, settings)
+    strictness = settings.threshold / SLOPE
+    candidates = find_candidates(lab, scene, strictness)
+    odds = weigh(network, candidates) - 2 * math.log(strictness)
+    return _trace(candidates.ridges, candidates.chains, candidates.energy, odds, scene, settings)
 
 
-def _trace(ridges: Ridges, chains: Chains, weak: Bools, strong: Bools, scene: Scene, settings: Contours) -> Polylines:
+def _trace(ridges: Ridges, chains: Chains, energy: Floats, odds: Floats, scene: Scene, settings: Contours) -> Polylines:
+    weak, strong = odds > WEAK, (odds > STRONG) & (energy.take(ridges.pixels) > noise_floor(energy))
     if "ignored" in scene.planes:
-        weak = weak & (scene.planes["ignored"].take(ridges.pixels) == 0)
+        weak &= scene.planes["ignored"].take(ridges.pixels) == 0
     return Polylines(*strong_stretches(ridges.points, *chains, weak, strong, settings.shortest))

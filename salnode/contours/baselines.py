@@ -6,7 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from salnode.arrays import Array, Floats
-from salnode.contours.energy import energy_vectors, frame_sigma, magnitude
+from salnode.contours.energy import frame_sigma, oriented_energy
 
 BINS = 100
 
@@ -33,7 +33,7 @@ def half_normal(edges: Array, width: float) -> Array:
 
 @cache
 def _white_noise_energy() -> Floats:
-    energy = magnitude(energy_vectors(np.random.default_rng(0).random((256, 256), np.float32)))
+    energy: Floats = oriented_energy(np.random.default_rng(0).random((256, 256), np.float32))[2]
     return energy / np.float32(frame_sigma(energy))
 
 

@@ -5,23 +5,25 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from salnode.arrays import Floats, Ints
+from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.contours.energy import colour_energy, frame_sigma
-from salnode.contours.thresholds import FAINTEST_STEP, WINDOW, local_sigma, oed_threshold
+from salnode.contours.thresholds import FAINTEST_STEP, SLOPE, WINDOW, local_power, oed_threshold
 from salnode.contours.tracing import Chains, Ridges, find_ridges, link
-from salnode.importance.network import ONE, Network
+from salnode.importance.network import Network, Shape
 from salnode.importance.scene import Scene
 from salnode.kernels import inlined, kernel, single, unsigned
 from salnode.kernels.graphs import squared_distance
+from salnode.kernels.lanes import LANES, load, store
+from salnode.kernels.planes import halved
 
-LENIENCE = 0.4
+LENIENCE = 0.55
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
 CUES = 20
 HALFWAY = np.array([15, 2, 2, 1, 6, 4, 8, 15, 8, 1, 0.2, 1, 20, 150, 3, 12], np.float32)
 """A cue x is squashed to x / (x + this)."""
-CHANNELS = (CUES, 1)
-BATCH = 768
-"""Points that go through the network at once. One size keeps its buffers few and small."""
+SHAPE = Shape(CUES, 1, 1)
+ROW = 64
+"""Points go through the network as a picture this wide."""
 ALONG = 6
 """Points to either side along a chain over which evidence is pooled."""
 
@@ -30,35 +32,28 @@ class Candidates(NamedTuple):
     ridges: Ridges
     chains: Chains
     energy: Floats
-    cues: Floats
-    """(ridge points, CUES), each from about 0 to 1."""
+    cues: Bytes
+    """(ridge points, CUES), and then zeros to fill the last `ROW`."""
 
 
-def find_candidates(lab: Floats, scene: Scene) -> Candidates:
+def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candidates:
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
     fine = colour_energy(lab)
-    energy, half = fine[2], np.array([cv2.pyrDown(plane) for plane in lab])
-    overall, pooled = frame_sigma(energy), cv2.resize(energy, half.shape[:0:-1], interpolation=cv2.INTER_LINEAR)
-    local, busy = local_sigma(pooled, WINDOW // 2), cv2.blur(np.sqrt(pooled), (3, 3))
-    least = np.maximum(LENIENCE * oed_threshold(local, overall, 1.37), FAINTEST_STEP**2 / 2)
-    ridges = find_ridges(fine[:2], energy, np.asarray(cv2.resize(least, energy.shape[::-1]), np.float32))
+    energy, half, pooled = fine[2], halved(lab), halved(fine[2:3])[0]
+    overall, local = frame_sigma(energy), local_power(pooled, WINDOW // 2)
+    least = oed_threshold(local, overall, SLOPE, LENIENCE * min(strictness, 1.0), FAINTEST_STEP**2 / 2)
+    ridges = find_ridges(fine, np.asarray(cv2.resize(least, energy.shape[::-1]), np.float32))
     chains = link(ridges, energy.shape)
-    broad = np.concatenate([half, colour_energy(half)[:2], local[None], busy[None]])
-    maps = fine, broad, scene.planes["context"], scene.planes["outline"]
-    cues = _describe(*ridges, *maps, overall, scene.segments.labels, scene.means, scene.areas)
-    _add_chain_cues(cues, ridges.normals, *chains)
-    return Candidates(ridges, chains, energy, cues)
+    broad = half, colour_energy(half), local, cv2.blur(np.sqrt(pooled), (3, 3))
+    regions = scene.segments.labels, scene.means, scene.areas
+    cues = _describe(*ridges, fine, overall, *broad, scene.planes["context"], scene.planes["outline"], *regions)
+    return Candidates(ridges, chains, energy, _with_chain_cues(cues, ridges.normals, *chains))
 
 
 def weigh(network: Network, candidates: Candidates) -> Floats:
     """Each ridge point's log odds of being a contour that a person would draw, pooled along its chain."""
-    count = len(candidates.cues)
-    batches = np.zeros((-(-count // BATCH), 1, BATCH, CUES), np.int16)
-    batches.reshape(-1, CUES)[:count] = candidates.cues * ONE
-    odds = np.empty((len(batches), BATCH), np.float32)
-    for batch, out in zip(batches, odds, strict=True):
-        out[:] = network(batch)[0, :, 0]
-    return pool_along(odds.ravel()[:count] * np.float32(1 / ONE), *candidates.chains)
+    odds = network(candidates.cues.reshape(-1, ROW, CUES))[..., 0].ravel()
+    return pool_along(odds[: len(candidates.ridges.pixels)], *candidates.chains)
 
 
 @inlined
@@ -73,15 +68,18 @@ def _describe(
     points: Floats,
     normals: Floats,
     fine: Floats,
-    broad: Floats,
+    overall: float,
+    half: Floats,
+    coarse: Floats,
+    power: Floats,
+    busy: Array,
     context: Floats,
     outline: Floats,
-    overall: float,
     labels: Ints,
     means: Floats,
     areas: Floats,
 ) -> Floats:
-    """The first 16 cues. `broad` is at half size: L*, a*, b*, energy vectors, local σ, and how busy the picture is."""
+    """The first 16 cues. At half size are: L*a*b*, its `coarse` energy, the local `power`, and how `busy` it is."""
     height, width = labels.shape
     cues = np.empty((len(pixels), CUES), np.float32)
     near, far, zero = single(1.7), single(4.5), single(0)
@@ -89,21 +87,23 @@ def _describe(
         x, y, dx, dy = points[point, 0], points[point, 1], normals[point, 0], normals[point, 1]
         row, column = unsigned(pixels[point]) // unsigned(width), unsigned(pixels[point]) % unsigned(width)
         here, y0, x0 = fine[2, row, column], unsigned(row >> 1), unsigned(column >> 1)
-        cues[point, 0], cues[point, 1], cues[point, 2] = np.sqrt(here), here / broad[5, y0, x0], here / single(overall)
-        cues[point, 3] = max(broad[3, y0, x0] * (dx * dx - dy * dy) + broad[4, y0, x0] * (dx + dx) * dy, zero) / here
+        cues[point, 0], cues[point, 1], cues[point, 2] = (
+            np.sqrt(here),
+            here / np.sqrt(abs(power[y0, x0]) + single(1e-6)),
+            here / single(overall),
+        )
+        cues[point, 3] = max(coarse[0, y0, x0] * (dx * dx - dy * dy) + coarse[1, y0, x0] * (dx + dx) * dy, zero) / here
         cues[point, 4] = np.sqrt(fine[3, row, column])
         y1, x1 = _beside(x, y, far * dx, far * dy, height, width)
         y2, x2 = _beside(x, y, -far * dx, -far * dy, height, width)
         cues[point, 9], cues[point, 10] = min(context[y1, x1], context[y2, x2]), outline[row, column]
         y1, x1, y2, x2 = unsigned(y1 >> 1), unsigned(x1 >> 1), unsigned(y2 >> 1), unsigned(x2 >> 1)
         cues[point, 5], cues[point, 6] = (
-            min(broad[6, y1, x1], broad[6, y2, x2]),
-            max(broad[6, y1, x1], broad[6, y2, x2]),
+            min(busy[y1, x1], busy[y2, x2]),
+            max(busy[y1, x1], busy[y2, x2]),
         )
-        cues[point, 7] = abs(broad[0, y1, x1] - broad[0, y2, x2])
-        cues[point, 8] = np.sqrt(
-            (broad[1, y1, x1] - broad[1, y2, x2]) ** 2 + (broad[2, y1, x1] - broad[2, y2, x2]) ** 2
-        )
+        cues[point, 7] = abs(half[0, y1, x1] - half[0, y2, x2])
+        cues[point, 8] = np.sqrt((half[1, y1, x1] - half[1, y2, x2]) ** 2 + (half[2, y1, x1] - half[2, y2, x2]) ** 2)
         y1, x1 = _beside(x, y, near * dx, near * dy, height, width)
         y2, x2 = _beside(x, y, -near * dx, -near * dy, height, width)
         one, other = labels[y1, x1], labels[y2, x2]
@@ -113,14 +113,16 @@ def _describe(
         )
         cues[point, 13] = min(areas[unsigned(one)], areas[unsigned(other)]) * single(one != other)
         cues[point, 14], cues[point, 15] = min(min(x, width - 1 - x), min(y, height - 1 - y)), np.sqrt(overall)
-        for cue in range(len(HALFWAY)):
-            cues[point, cue] /= cues[point, cue] + HALFWAY[cue]
+    for point in range(len(pixels)):
+        for cue in range(0, len(HALFWAY), LANES):
+            raw = load(cues, point * CUES + cue)
+            store(cues, point * CUES + cue, raw / (raw + load(HALFWAY, cue)))
     return cues
 
 
 @kernel
-def _add_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) -> None:
-    """The last four cues: the chain's length; and near the point its straightness, strength and contrast."""
+def _with_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) -> Bytes:
+    """All cues as bytes. The last four are the chain's length; and nearby its straightness, strength and contrast."""
     running = np.zeros((len(order) + 1, 4), np.float32)
     for place in range(len(order)):
         point = unsigned(order[place])
@@ -142,6 +144,10 @@ def _add_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) ->
             cues[point, 16], cues[point, 17] = single(end - begin) / single(end - begin + 12), share * np.sqrt(turn)
             cues[point, 18] = share * (running[last, 2] - running[first, 2])
             cues[point, 19] = share * (running[last, 3] - running[first, 3])
+    flat, levels = cues.reshape(-1), np.zeros((len(cues) // ROW + 1) * ROW * CUES, np.uint8)
+    for index in range(len(flat)):
+        levels[index] = np.int32(single(255) * flat[index] + single(0.5))
+    return levels.reshape(-1, CUES)
 
 
 @kernel

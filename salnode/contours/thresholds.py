@@ -6,8 +6,12 @@ import numpy as np
 from salnode.arrays import Array, Floats
 from salnode.contours.baselines import local_percentile, second_crossing
 from salnode.contours.energy import frame_sigma
+from salnode.kernels import kernel, single
+from salnode.kernels.picking import grid_quantile
+from salnode.settings.sections import Contours
 
 WINDOW = 21
+SLOPE = Contours().threshold
 OFFSET = 0.3
 """Sarma's 2176.59, which is in his own filters' units, as a share of the frame's σ."""
 FLOOR = 0.3
@@ -19,24 +23,30 @@ HEAVY_TAIL = 5.0
 ABOVE_NOISE = 30.0
 
 
-def local_sigma(energy: Array, window: int = WINDOW) -> Floats:
-    """The root mean square of `energy` in the window round each pixel."""
-    return np.sqrt(np.maximum(cv2.blur(energy * energy, (window, window)), 1e-6))
+def local_power(energy: Array, window: int = WINDOW) -> Floats:
+    """The mean square of `energy` in the window round each pixel: the local σ, squared."""
+    return np.asarray(cv2.blur(energy * energy, (window, window)), np.float32)
 
 
-def oed_threshold(sigma: Floats, overall: float, slope: float) -> Floats:
-    """Equation 4.1 for each `sigma`, in a frame whose own σ is `overall`."""
-    return np.maximum(slope * sigma - OFFSET * overall, FLOOR * overall)
+@kernel
+def oed_threshold(power: Floats, overall: float, slope: float, lenience: float, least: float) -> Floats:
+    """Equation 4.1 for each σ², in a frame whose own σ is `overall`; times `lenience`, and no lower than `least`."""
+    flat, limits = power.reshape(-1), np.empty(power.size, np.float32)
+    gain, offset = single(lenience * slope), single(lenience * OFFSET * overall)
+    lowest = single(max(lenience * FLOOR * overall, least))
+    for pixel in range(len(flat)):
+        limits[pixel] = max(gain * np.sqrt(abs(flat[pixel])) - offset, lowest)
+    return limits.reshape(power.shape)
 
 
 def threshold_map(energy: Floats, method: str, slope: float, percentile: float) -> Floats:
     """The energy that each pixel must pass, by one of Sarma's methods."""
-    overall = frame_sigma(energy)
+    overall, slope = frame_sigma(energy), float(slope)
     match method:
         case "local-oed":
-            return oed_threshold(local_sigma(energy), overall, slope)
+            return oed_threshold(local_power(energy), overall, slope, 1.0, 0.0)
         case "global-oed":
-            return oed_threshold(np.full_like(energy, overall), overall, slope)
+            return oed_threshold(np.full_like(energy, overall**2), overall, slope, 1.0, 0.0)
         case "local-percentile":
             return local_percentile(energy, percentile, WINDOW)
         case "global-percentile":
@@ -51,7 +61,5 @@ def noise_floor(energy: Floats) -> float:
 
     Energy in a picture of something has a heavy tail (III.D). Where it has none, the frame is mostly noise.
     """
-    sample = energy[1::5, 1::5].flatten() if min(energy.shape) > 1 else energy.flatten()
-    sample.partition(len(sample) // 4)
-    quartile = sample.item(len(sample) // 4)
+    quartile = grid_quantile(energy, 1, 5, 0.25)
     return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if frame_sigma(energy) < HEAVY_TAIL * quartile else 0)

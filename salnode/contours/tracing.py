@@ -1,11 +1,13 @@
 """Thin orientation energy to its ridges, place them between pixels, and link them into chains."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
-from salnode.kernels import kernel, single, unsigned
+from salnode.kernels import inlined, kernel, single, unsigned
+from salnode.kernels.lanes import LANES, fill, load, store, where_less
+from salnode.kernels.picking import marked
 
 
 class Ridges(NamedTuple):
@@ -26,45 +28,55 @@ class Chains(NamedTuple):
     """Where each chain starts in `order`, and where the last ends."""
 
 
-def find_ridges(vectors: Floats, energy: Floats, least: Floats) -> Ridges:
-    """The pixels above `least` whose energy is no lower than that to either side of their contour."""
-    return Ridges(*_thin(vectors, energy, least))
+def find_ridges(planes: Floats, least: Floats) -> Ridges:
+    """Of `oriented_energy`: the pixels above `least` whose energy is no lower than to either side of their contour."""
+    return Ridges(*_thin(planes, least))
 
 
 @kernel
-def _thin(vectors: Floats, energy: Floats, least: Floats) -> tuple[Ints, Floats, Floats]:
-    height, width = energy.shape
-    pixels = np.empty(height * width + 1, np.int32)
-    shifts, shift = np.empty(height * width + 1, np.float32), np.empty(width, np.float32)
-    count, one, half = np.uint64(0), single(1), single(0.5)
-    for above in range(height - 2):
-        y, below = above + 1, above + 2
-        for x in range(width - 2):
-            here, cosine, sine = energy[y, x + 1], vectors[0, y, x + 1], vectors[1, y, x + 1]
-            north_west, north, north_east = energy[above, x], energy[above, x + 1], energy[above, x + 2]
-            south_west, south, south_east = energy[below, x], energy[below, x + 1], energy[below, x + 2]
-            west, east = energy[y, x], energy[y, x + 2]
-            lean = abs(sine) / (here + abs(cosine))  # the tangent of the normal's angle to the nearer axis
-            upright, falling = cosine >= 0, sine >= 0
-            before = (one - lean) * (west if upright else north)
-            before += lean * (north_west if falling else (south_west if upright else north_east))
-            after = (one - lean) * (east if upright else south)
-            after += lean * (south_east if falling else (north_east if upright else south_west))
-            peak = (here > before) & (here >= after) & (here > least[y, x + 1])
-            shift[x] = half * (after - before) / (here + here - before - after) if peak else one
-        for x in range(width - 2):
-            pixels[count], shifts[count] = y * width + x + 1, shift[x]
-            count += np.uint64(shift[x] < one)
-    points, normals = np.empty((np.int64(count), 2), np.float32), np.empty((np.int64(count), 2), np.float32)
+def _thin(planes: Floats, least: Floats) -> tuple[Ints, Floats, Floats]:
+    height, width = least.shape
+    size, zero, whole = height * width, fill(0), fill(1)
+    shifts, last = np.zeros(size, np.float32), size - width - 1 - LANES  # 1 more than a peak's shift, or else 0
+    for start in range(width + 1, last + LANES if last > width else 0, LANES):
+        pixel = min(start, last)
+        at = 2 * size + pixel
+        here, cosines, sines = load(planes, at), load(planes, pixel), load(planes, size + pixel)
+        # The tangent of the normal's angle to the nearer axis.
+        leans = where_less(sines, zero, zero - sines, sines) / (
+            here + where_less(cosines, zero, zero - cosines, cosines)
+        )
+        before, after = (
+            _beside(planes, at, -1, width, cosines, sines, leans),
+            _beside(planes, at, 1, width, cosines, sines, leans),
+        )
+        shift = whole + fill(0.5) * (after - before) / (here + here - before - after)
+        shift = where_less(before, here, where_less(here, after, zero, shift), zero)
+        store(shifts, pixel, where_less(load(least, pixel), here, shift, zero))
+    peaks, one = np.zeros(size + 8, np.uint8), single(1)
+    for pixel in range(size):
+        peaks[pixel] = shifts[pixel] > 0
+    for y in range(height):
+        peaks[y * width] = peaks[y * width + width - 1] = 0
+    pixels = marked(peaks)
+    points, normals = np.empty((len(pixels), 2), np.float32), np.empty((len(pixels), 2), np.float32)
     for point in range(len(points)):
         y, x = unsigned(pixels[point]) // unsigned(width), unsigned(pixels[point]) % unsigned(width)
-        cosine, sine = vectors[0, y, x], vectors[1, y, x]
-        lean = sine / (energy[y, x] + abs(cosine))
-        across, down = (one, lean) if cosine >= 0 else (lean, one)
-        points[point, 0], points[point, 1] = x + shifts[point] * across, y + shifts[point] * down
+        cosine, sine, way = planes[0, y, x], planes[1, y, x], shifts[unsigned(pixels[point])] - one
+        lean = sine / (planes[2, y, x] + abs(cosine))
+        across, down = one if cosine >= 0 else lean, lean if cosine >= 0 else one
+        points[point, 0], points[point, 1] = single(x) + way * across, single(y) + way * down
         length = np.sqrt(one + lean * lean)
         normals[point, 0], normals[point, 1] = across / length, down / length
-    return pixels[: len(points)], points, normals
+    return pixels, points, normals
+
+
+@inlined
+def _beside(energy: Floats, at: int, way: int, width: int, cosines: Any, sines: Any, leans: Any) -> Any:
+    """The energy a pixel's step along the normal, or against it for a `way` of -1."""
+    straight = where_less(cosines, fill(0), load(energy, at + way * width), load(energy, at + way))
+    rising = where_less(cosines, fill(0), load(energy, at + way * (width - 1)), load(energy, at - way * (width - 1)))
+    return straight + leans * (where_less(sines, fill(0), rising, load(energy, at + way * (width + 1))) - straight)
 
 
 def link(ridges: Ridges, shape: tuple[int, ...]) -> Chains:
@@ -95,7 +107,8 @@ def _choose_partners(pixels: Ints, points: Floats, normals: Floats, height: int,
         back = dy * normals[other, 0] - dx * normals[other, 1]
         agreement = abs(normals[point, 0] * normals[other, 0] + normals[point, 1] * normals[other, 1])
         length, along = np.sqrt(dx * dx + dy * dy), abs(ahead) + abs(back)
-        price = single(3 * length - along - agreement - 10) * single((agreement > 0.5) & (along > 0.8 * length))
+        fits = (agreement > single(0.5)) & (along > single(0.8) * length)
+        price = (single(3) * length - along - agreement - single(10)) * single(fits)
         for one, side, chosen in ((point, unsigned(ahead > 0), other), (other, unsigned(back > 0), point)):
             partner[one, side] = 1 + chosen if price < cost[one, side] else partner[one, side]
             cost[one, side] = min(price, cost[one, side])

@@ -3,19 +3,30 @@
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
-from salnode.importance.network import ONE, Network, picture_input, sigmoid
+from salnode.importance.network import Network, Shape
+from salnode.kernels import kernel
+from salnode.kernels.sigmoid import sigmoid
 
-CHANNELS = (3, 12)
+SHAPE = Shape(3, 12, 4)
 MAPS = ("context", "outline", "seam")
 """The chance that a pixel is on an object, on an object's outline, and between two objects that touch."""
 
 
 def see_context(network: Network, glimpse_bgr: Bytes) -> Floats:
-    """(3, rows, columns): the `MAPS` at half the size of a picture of `CONTEXT_SIZE`."""
-    cells = network(picture_input(glimpse_bgr))
+    """(4, rows, columns): the `MAPS` at half the size of a picture of `CONTEXT_SIZE`, and an empty one."""
+    logits = _unfolded(network(glimpse_bgr))
+    maps = sigmoid(logits.ravel()).reshape(logits.shape)
+    maps[-1] = 0
+    return maps
+
+
+@kernel
+def _unfolded(cells: Floats) -> Floats:
+    """Each cell has a 2x2 square of each map."""
     rows, columns, _ = cells.shape
-    maps = np.empty((len(MAPS), rows, 2, columns, 2), np.float32)
-    for down in range(2):
-        for across in range(2):
-            maps[:, :, down, :, across] = cells[..., 2 * down + across :: 4].transpose(2, 0, 1)
-    return sigmoid(maps.reshape(len(MAPS), 2 * rows, 2 * columns) * np.float32(1 / ONE))
+    maps = np.zeros((len(MAPS) + 1, 2 * rows, 2 * columns), np.float32)
+    for y in range(rows):
+        for x in range(columns):
+            for output in range(4 * len(MAPS)):
+                maps[output >> 2, 2 * y + (output >> 1 & 1), 2 * x + (output & 1)] = cells[y, x, output]
+    return maps

@@ -10,7 +10,7 @@ from salnode.importance.scene import Scene
 from salnode.kernels import kernel, unsigned
 from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets
 from salnode.segmentation.cleanup import join_weakly_parted
-from salnode.segmentation.regions import border_pixels
+from salnode.segmentation.regions import squared_step
 
 UNLIKE = 70.0
 """A seam counts in proportion to the distance in colour across it, up to this."""
@@ -50,11 +50,10 @@ def group_objects(scene: Scene, stands_out: Bools) -> Ints:
     """
     labels = scene.segments.labels
     seam = scene.planes["seam"] if "seam" in scene.planes else np.zeros(labels.shape, np.float32)
-    ends, steps = seams_between(labels.ravel(), border_pixels(labels), stands_out, seam.ravel())
+    ends, steps = seams_between(labels.ravel(), scene.segments.crossings, stands_out, seam.ravel())
     pairs, index = distinct_pairs(ends, np.arange(len(stands_out), dtype=np.int32))
     borders = add_rows(steps, index, len(pairs))
-    apart = scene.colours.take(pairs[:, 0], axis=1) - scene.colours.take(pairs[:, 1], axis=1)
-    borders[:, 1] *= np.minimum(np.sqrt((apart * apart).sum(axis=0)) / UNLIKE, 1)
+    _discount_alike(borders, pairs, scene.colours)
     piece, count = number_sets(join_weakly_parted(len(stands_out), pairs, borders, scene.ranking.seam))
     touching, index = distinct_pairs(pairs, piece)
     if len(touching):
@@ -134,6 +133,14 @@ def _belongs_to(piece: _Piece, pieces: dict[int, _Piece], whole_area: float) -> 
 
 
 @kernel
+def _discount_alike(borders: Floats, pairs: Ints, colours: Floats) -> None:
+    for border in range(len(pairs)):
+        borders[border, 1] *= min(
+            np.sqrt(squared_step(colours, unsigned(pairs[border, 0]), unsigned(pairs[border, 1]))) / UNLIKE, 1.0
+        )
+
+
+@kernel
 def seams_between(labels: Ints, crossings: Ints, chosen: Bools, seam: Floats) -> tuple[Ints, Floats]:
     """For each of `border_pixels` that is between two `chosen` regions: those, and a length of 1 beside the seam."""
     ends, steps = np.empty((len(crossings), 2), np.int32), np.empty((len(crossings), 2), np.float32)
@@ -142,5 +149,5 @@ def seams_between(labels: Ints, crossings: Ints, chosen: Bools, seam: Floats) ->
         one, other, place = unsigned(crossings[step, 0]), unsigned(crossings[step, 1]), unsigned(count)
         steps[place, 0], steps[place, 1] = 1, max(seam[one], seam[other])
         ends[place, 0], ends[place, 1] = labels[one], labels[other]
-        count += chosen[unsigned(labels[one])] & chosen[unsigned(labels[other])]
+        count += chosen[unsigned(labels[one])] & chosen[unsigned(labels[other])] & (labels[one] != labels[other])
     return ends[:count], steps[:count]

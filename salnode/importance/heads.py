@@ -1,5 +1,6 @@
 """Face candidates, from the fitted model of faces."""
 
+import math
 from typing import NamedTuple
 
 import cv2
@@ -7,14 +8,15 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.importance.factors import HEAD_ASPECT
-from salnode.importance.network import ONE, Network, picture_input, sigmoid
+from salnode.importance.network import Network, Shape
 from salnode.importance.plan import FACE_HEIGHTS, FACE_STRIDE
 from salnode.importance.ranking import Ranked, combine
 from salnode.importance.scene import Scene
 from salnode.importance.targets import SPARE_TARGETS, Target, logit
+from salnode.kernels import kernel
 from salnode.shrink import shrink
 
-CHANNELS = (3, 4)
+SHAPE = Shape(3, 4, FACE_STRIDE)
 FAINTEST_LOGIT = -1.5
 MOST_VOTES = 300
 SAME_HEAD = 0.4
@@ -33,35 +35,51 @@ class Head(NamedTuple):
 
 def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[Head]:
     """The heads in a picture, best first. Each quartering of it serves heads four times as tall."""
-    votes = []
-    level = image_bgr
+    votes, level = [], image_bgr
     while True:
-        cells = network(picture_input(level))
-        rows, columns = np.nonzero(cells[..., 0] > FAINTEST_LOGIT * ONE)
-        logits, across, down, log_height = cells[rows, columns].T / ONE
-        height = FACE_STRIDE * np.exp(np.clip(log_height, -1, 3))
-        x, y = (columns + 0.5) * FACE_STRIDE + across * height, (rows + 0.5) * FACE_STRIDE + down * height
-        votes.append(np.column_stack([logits, np.column_stack([x, y, height]) * working_width / level.shape[1]]))
+        votes.append(_votes(network(level), working_width / level.shape[1]))
         if min(level.shape[:2]) <= FACE_HEIGHTS[1]:
-            return _count_votes(np.concatenate(votes))
+            break
         level = shrink(level, (round(level.shape[1] / 4), round(level.shape[0] / 4)))
+    every = np.concatenate(votes)
+    surest = every.take((-every[:, 0]).argsort(kind="stable")[:MOST_VOTES], axis=0)
+    return list(map(Head._make, _count_votes(surest).tolist()))
 
 
-def _count_votes(votes: Floats) -> list[Head]:
-    """Let the surest vote gather those for the same head, again and again. Votes are rows of logit, x, y, height."""
-    votes = votes[np.argsort(-votes[:, 0], kind="stable")[:MOST_VOTES]]
-    logits, x, y, height = votes.T
-    taller, shorter = np.maximum.outer(height, height), np.minimum.outer(height, height)
-    same = (np.hypot(x - x[:, None], y - y[:, None]) < SAME_HEAD * taller) & (taller < 3 * shorter)
-    trust = sigmoid(logits)
-    heads, free = [], np.ones(len(votes), bool)
+@kernel
+def _votes(cells: Floats, scale: float) -> Floats:
+    """A row of logit, x, y and height for each of the network's cells that may be on a head."""
+    votes, count = np.empty((cells.shape[0] * cells.shape[1], 4), np.float32), 0
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            if cells[row, column, 0] > FAINTEST_LOGIT:
+                height = scale * FACE_STRIDE * math.exp(min(max(np.float64(cells[row, column, 3]), -1.0), 3.0))
+                votes[count, 0], votes[count, 3] = cells[row, column, 0], height
+                votes[count, 1] = scale * FACE_STRIDE * (column + 0.5) + cells[row, column, 1] * height
+                votes[count, 2] = scale * FACE_STRIDE * (row + 0.5) + cells[row, column, 2] * height
+                count += 1
+    return votes[:count]
+
+
+@kernel
+def _count_votes(votes: Floats) -> Floats:
+    """Let the first vote that is left gather those for the same head, again and again. Gives the fields of `Head`."""
+    heads, counted, count = np.empty((len(votes), 4), np.float32), np.zeros(len(votes), np.int32), 0
     for leader in range(len(votes)):
-        if free[leader]:
-            shares = trust * (same[leader] & free)
-            free &= ~same[leader]
-            score = float(np.clip(logits[leader] / 8 + 0.5, 0, 1))
-            heads.append(Head(score, *(shares @ votes[:, 1:] / shares.sum()).tolist()))
-    return heads
+        if counted[leader]:
+            continue
+        trust = x = y = height = 0.0
+        for vote in range(leader, len(votes)):
+            taller, shorter = max(votes[vote, 3], votes[leader, 3]), min(votes[vote, 3], votes[leader, 3])
+            apart = (votes[vote, 1] - votes[leader, 1]) ** 2 + (votes[vote, 2] - votes[leader, 2]) ** 2
+            if apart < (SAME_HEAD * taller) ** 2 and taller < 3 * shorter and not counted[vote]:
+                counted[vote], say = 1, 1 / (1 + math.exp(-votes[vote, 0]))
+                trust, height = trust + say, height + say * votes[vote, 3]
+                x, y = x + say * votes[vote, 1], y + say * votes[vote, 2]
+        heads[count, 0] = min(max(votes[leader, 0] / 8 + 0.5, 0.0), 1.0)
+        heads[count, 1], heads[count, 2], heads[count, 3] = x / trust, y / trust, height / trust
+        count += 1
+    return heads[:count]
 
 
 def paint_heads(heads: list[Head], shape: tuple[int, ...]) -> Floats:

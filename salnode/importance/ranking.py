@@ -8,8 +8,8 @@ from msgspec.structs import asdict
 
 from salnode.arrays import Array, Floats
 from salnode.importance.factors import FACTORS
-from salnode.importance.network import sigmoid
 from salnode.importance.scene import Scene
+from salnode.kernels.sigmoid import sigmoid
 from salnode.settings.sections import Ranking, Weights
 
 

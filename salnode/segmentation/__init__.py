@@ -1,18 +1,15 @@
 """Segmentation by sampled density: features, samples, density peaks, their hierarchy, connected regions, clean-up."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
-
-import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.kernels.graphs import renumbered
 from salnode.segmentation.cleanup import clean_up, remove_thin
 from salnode.segmentation.density import find_modes
 from salnode.segmentation.features import pixel_features
-from salnode.segmentation.geometry import Geometry, find_runs, measure, sum_over
+from salnode.segmentation.geometry import Geometry, find_runs, measure
 from salnode.segmentation.hierarchy import cut_at_threshold
-from salnode.segmentation.regions import RegionGraph, connect_regions
+from salnode.segmentation.regions import RegionGraph, connect_regions, sums_within
 from salnode.segmentation.sampling import take_samples
 from salnode.segmentation.tree import ClusterTree
 from salnode.settings.sections import Segmentation
@@ -22,6 +19,8 @@ class Segments(NamedTuple):
     labels: Ints
     """(height, width): each pixel's region."""
     graph: RegionGraph
+    crossings: Ints
+    """The `border_pixels` of the regions before they were cleaned up, which include those of `labels`."""
     runs: Ints
     geometry: Geometry
     own_features: int
@@ -29,18 +28,15 @@ class Segments(NamedTuple):
 
     def mean_of(self, plane: Floats) -> Floats:
         """Each region's mean of a (height, width) plane."""
-        return sum_over(self.runs, plane, self.graph.size) / self.graph.areas
+        return sums_within(self.labels, self.crossings, plane[None], self.graph.size)[:, 1] / self.graph.areas
 
 
-def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) -> Segments:
+def segment(lab: Floats, settings: Segmentation) -> Segments:
     """Divide a (3, height, width) L*a*b* picture into at most 256 connected regions.
 
-    `guides` are further planes, in ΔE, that regions should not straddle.
+    Further planes are guides, in ΔE, that regions should not straddle.
     """
     features = pixel_features(lab, settings)
-    if guides:
-        sharp = np.concatenate([lab, *(guide[None] for guide in guides)])
-        lab, features = sharp, sharp if features is lab else np.concatenate([features, sharp[3:]])
     samples = take_samples(features, settings)
     modes = find_modes(samples.points, settings)
     if settings.index == "threshold" and not settings.clusters:
@@ -52,11 +48,17 @@ def segment(lab: Floats, settings: Segmentation, guides: Sequence[Floats] = ()) 
 
 
 def regions_of(clusters: Ints, features: Floats, lab: Floats, settings: Segmentation) -> Segments:
-    """The cleaned-up regions of a picture of cluster numbers."""
-    labels, graph = connect_regions(remove_thin(clusters, lab), features, lab)
-    graph, number = clean_up(graph, settings)
+    """The cleaned-up regions of a picture of cluster numbers, which is used up."""
+    remove_thin(clusters, lab)
+    labels, crossings, graph = connect_regions(clusters, features, lab)
+    graph, number = clean_up(graph, labels.size, settings)
     labels = renumbered(labels, number)
     runs = find_runs(labels)
     return Segments(
-        labels, graph, runs, Geometry(*measure(runs, graph.size, *labels.shape)), len(features) - len(lab) + 3
+        labels,
+        graph,
+        crossings,
+        runs,
+        Geometry(*measure(runs, graph.size, *labels.shape)),
+        len(features) - len(lab) + 3,
     )

@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from salnode.arrays import Bytes, Floats, Ints
-from salnode.kernels import kernel, single, unsigned
-from salnode.kernels.graphs import root, squared_distance
-from salnode.segmentation.regions import RegionGraph, colour_step
+from salnode.arrays import Floats, Ints
+from salnode.kernels import inlined, kernel, single, unsigned
+from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, root
+from salnode.kernels.lanes import FAR
+from salnode.kernels.picking import marked
+from salnode.segmentation.regions import RegionGraph, squared_step
 from salnode.settings.sections import Segmentation
 
 MAX_REGIONS = 256
@@ -13,96 +15,96 @@ SPECK = 6.0
 """Pixels under which no contrast saves a region."""
 
 
-def remove_thin(clusters: Ints, lab: Floats) -> Ints:
-    """Open each cluster with a 2x2 square. A pixel that is lost joins the kept neighbour nearest to it in colour."""
-    return _reassign(clusters.ravel(), _kept_by_opening(clusters), lab.reshape(len(lab), -1)).reshape(clusters.shape)
-
-
 @kernel
-def _kept_by_opening(clusters: Ints) -> Bytes:
-    """(height + 2, width + 2): 1 for each pixel that is in a 2x2 square of one cluster, with a margin of 0."""
+def remove_thin(clusters: Ints, lab: Floats) -> None:
+    """Open each cluster with a 2x2 square, in place. A lost pixel joins the kept neighbour nearest to it in colour."""
     height, width = clusters.shape
-    square, kept = np.zeros((height + 1, width + 1), np.uint8), np.zeros((height + 2, width + 2), np.uint8)
-    for y in range(height - 1):
-        for x in range(width - 1):
-            here = clusters[y, x]
-            same = (here == clusters[y + 1, x]) & (here == clusters[y, x + 1]) & (here == clusters[y + 1, x + 1])
-            square[y + 1, x + 1] = same
-    for y in range(height):
-        for x in range(width):
-            kept[y + 1, x + 1] = square[y, x] | square[y + 1, x] | square[y, x + 1] | square[y + 1, x + 1]
-    return kept
+    flat, colours, pixels = clusters.reshape(-1), lab.reshape(len(lab), -1), clusters.size
+    squares = np.zeros(pixels + width + 1, np.uint8)  # at each square's bottom right
+    right, below, beyond, corners = flat[1:], flat[width:], flat[width + 1 :], squares[width + 1 :]
+    for pixel in range(len(beyond)):
+        corners[pixel] = (flat[pixel] == right[pixel]) & (flat[pixel] == below[pixel]) & (flat[pixel] == beyond[pixel])
+    for y in range(height + 1):
+        squares[y * width] = 0
+    lost, beside, under = np.zeros(pixels + 8, np.uint8), squares[1:], squares[width:]
+    for pixel in range(pixels):
+        lost[pixel] = 1 ^ (squares[pixel] | beside[pixel] | under[pixel] | corners[pixel])
+    for pixel in marked(lost):
+        x, nearest, best = unsigned(pixel) % unsigned(width), single(FAR), unsigned(pixel)
+        ways = (-width * (pixel >= width), -1 * (x > 0), 1 * (x < width - 1), width * (pixel + width < pixels))
+        for way in ways:  # without branches, which would be guessed wrong
+            other = unsigned(pixel + way)
+            step = squared_step(colours, unsigned(pixel), other) + single(FAR) * single(lost[other])
+            best, nearest = other if step < nearest else best, min(step, nearest)
+        flat[pixel] = flat[best]
 
 
-@kernel
-def _reassign(clusters: Ints, kept: Bytes, colours: Floats) -> Ints:
-    height, width = kept.shape[0] - 2, kept.shape[1] - 2
-    opened, lost = np.empty(len(clusters), np.int32), np.empty(width + 1, np.int32)
-    for pixel in range(len(clusters)):
-        opened[pixel] = clusters[pixel]
-    for y in range(height):
-        count = 0
-        for x in range(width):
-            lost[unsigned(count)] = x
-            count += 1 - kept[y + 1, x + 1]
-        for index in range(count):
-            x = lost[index]
-            pixel, nearest, best = y * width + x, single(np.inf), y * width + x
-            for down, across in ((-1, 0), (0, -1), (0, 1), (1, 0)):  # without branches, which would be guessed wrong
-                allowed = kept[unsigned(y + 1 + down), unsigned(x + 1 + across)]
-                other = pixel + allowed * (down * width + across)
-                step = colour_step(colours, unsigned(pixel), unsigned(other)) + single(1e9) * single(1 - allowed)
-                best, nearest = other if step < nearest else best, min(step, nearest)
-            opened[pixel] = clusters[unsigned(best)]
-    return opened
-
-
-def clean_up(graph: RegionGraph, settings: Segmentation) -> tuple[RegionGraph, Ints]:
+def clean_up(graph: RegionGraph, pixels: int, settings: Segmentation) -> tuple[RegionGraph, Ints]:
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
-    number, means = np.arange(graph.size, dtype=np.int32), graph.means()
-    least_area = settings.min_area * float(graph.areas.sum())
-    keep_contrast = settings.keep_contrast or np.inf
+    number, (sums, pairs, borders) = np.arange(graph.size, dtype=np.int32), graph
+    least_area, keep_contrast = settings.min_area * pixels, settings.keep_contrast or np.inf
     while True:
-        smaller, step = graph.joined(absorb_small(means, graph.sums, graph.pairs, least_area, keep_contrast))
-        if smaller is not graph:
-            graph, number, means = smaller, step.take(number), smaller.means()
-        elif graph.size <= MAX_REGIONS:
-            break
-        else:
+        before = len(sums)
+        sums, pairs, borders = joined(
+            absorb_small(sums, pairs, least_area, keep_contrast), number, sums, pairs, borders
+        )
+        if len(sums) == before:
+            if before <= MAX_REGIONS:
+                break
             least_area, keep_contrast = max(1.5 * least_area, SPECK), 1.5 * keep_contrast
-    graph, step = graph.joined(join_alike(means, graph.pairs, settings.alike))
-    graph, last = graph.joined(join_weakly_parted(graph.size, graph.pairs, graph.borders, settings.weak_border))
-    return graph, last.take(step).take(number)
+    sums, pairs, borders = joined(join_alike(sums, pairs, settings.alike), number, sums, pairs, borders)
+    weak = join_weakly_parted(len(sums), pairs, borders, settings.weak_border)
+    return RegionGraph(*joined(weak, number, sums, pairs, borders)), number
 
 
 @kernel
-def absorb_small(means: Floats, sums: Floats, pairs: Ints, least_area: float, keep_contrast: float) -> Ints:
+def joined(parent: Ints, followed: Ints, sums: Floats, pairs: Ints, borders: Floats) -> tuple[Floats, Ints, Floats]:
+    """The `RegionGraph` in which each of `parent`'s sets is one region. The regions in `followed` are renumbered."""
+    number, count = number_sets(parent)
+    if count == len(parent):
+        return sums, pairs, borders
+    for place in range(len(followed)):
+        followed[place] = number[followed[place]]
+    distinct, index = distinct_pairs(pairs, number)
+    return add_rows(sums, number, count), distinct, add_rows(borders, index, len(distinct))
+
+
+@inlined
+def _unlikeness(sums: Floats, one: int, other: int) -> float:
+    """The squared distance between two regions' mean features."""
+    total, own, theirs = single(0), single(1) / sums[one, 0], single(1) / sums[other, 0]
+    for feature in range(1, sums.shape[1]):
+        total += (sums[one, feature] * own - sums[other, feature] * theirs) ** 2
+    return total
+
+
+@kernel
+def absorb_small(sums: Floats, pairs: Ints, least_area: float, keep_contrast: float) -> Ints:
     """Join each small region to the neighbour that it is most like, unless even that one is `keep_contrast` away."""
-    parent, closest = np.empty(len(means), np.int32), np.empty(len(means), np.int32)
-    distance = np.empty(len(means), np.float32)
-    for region in range(len(means)):
+    parent, closest = np.empty(len(sums), np.int32), np.empty(len(sums), np.int32)
+    distance = np.empty(len(sums), np.float32)
+    for region in range(len(sums)):
         parent[region], closest[region], distance[region] = region, region, np.inf
     for border in range(len(pairs)):
-        one, other = pairs[border, 0], pairs[border, 1]
-        apart = squared_distance(means, one, other)
-        if apart < distance[one]:
-            closest[one], distance[one] = other, apart
-        if apart < distance[other]:
-            closest[other], distance[other] = one, apart
-    for region in range(len(means)):
+        one, other = unsigned(pairs[border, 0]), unsigned(pairs[border, 1])
+        apart = _unlikeness(sums, one, other)
+        for own, theirs in ((one, other), (other, one)):
+            closest[own] = np.int32(theirs) if apart < distance[own] else closest[own]
+            distance[own] = min(apart, distance[own])
+    for region in range(len(sums)):
         if sums[region, 0] < least_area and (sums[region, 0] < SPECK or distance[region] < keep_contrast**2):
             parent[root(parent, region)] = root(parent, closest[region])
     return parent
 
 
 @kernel
-def join_alike(means: Floats, pairs: Ints, limit: float) -> Ints:
+def join_alike(sums: Floats, pairs: Ints, limit: float) -> Ints:
     """Join neighbours whose colour and texture are within `limit`."""
-    parent = np.empty(len(means), np.int32)
-    for region in range(len(means)):
+    parent = np.empty(len(sums), np.int32)
+    for region in range(len(sums)):
         parent[region] = region
     for border in range(len(pairs)):
-        if squared_distance(means, pairs[border, 0], pairs[border, 1]) < limit**2:
+        if _unlikeness(sums, unsigned(pairs[border, 0]), unsigned(pairs[border, 1])) < limit**2:
             parent[root(parent, pairs[border, 0])] = root(parent, pairs[border, 1])
     return parent
 

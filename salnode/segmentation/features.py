@@ -41,10 +41,10 @@ def _compress(share: float) -> float:
 
 
 @kernel
-def to_lab(image_bgr: Bytes) -> Floats:
-    """(3, height, width): L* from 0 to 100, a* and b*, of sRGB under D65."""
+def to_lab(image_bgr: Bytes, guides: int) -> Floats:
+    """(3 + guides, height, width): L* from 0 to 100, a* and b*, of sRGB under D65; then room for guides."""
     height, width, _ = image_bgr.shape
-    lab, light = np.empty((3, height, width), np.float32), np.empty((3, width), np.float32)
+    lab, light = np.empty((3 + guides, height, width), np.float32), np.empty((3, width), np.float32)
     for y in range(height):
         for x in range(width):
             for channel in range(3):
@@ -60,21 +60,23 @@ def to_lab(image_bgr: Bytes) -> Floats:
 
 
 def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
-    """(6, height, width): colour averaged over the local texture scale, then texture.
+    """Colour averaged over the local texture scale, three planes of texture, and then any guides of `lab`.
 
-    With no texture weight it is the colour alone. Texture and averaged colour are smooth, so they are worked out
+    With no texture weight it is `lab` itself. Texture and averaged colour are smooth, so they are worked out
     at half size.
     """
     if not settings.texture_weight:
         return lab
-    half = np.array([cv2.pyrDown(plane) for plane in lab])
+    half = np.array([cv2.pyrDown(plane) for plane in lab[:3]])
     quarter = [cv2.pyrDown(plane) for plane in half]
     half_size = half.shape[:0:-1]
     fine, middle, coarse = (np.square(cv2.filter2D(level[0], -1, BAND_PASS)) for level in (lab, half, quarter))
     power = np.array([cv2.pyrDown(fine), cv2.GaussianBlur(middle, (5, 5), 0), cv2.pyrUp(coarse, dstsize=half_size)])
     wide = np.array([cv2.pyrUp(plane, dstsize=half_size) for plane in quarter])
     smooth = _texture_and_scale(power.reshape(3, -1), half.reshape(3, -1), wide.reshape(3, -1), settings.texture_weight)
-    return _at_full_size(smooth.reshape(7, *half.shape[1:]), lab)
+    features = _at_full_size(smooth.reshape(7, *half.shape[1:]), lab)
+    features[6:] = lab[3:]
+    return features
 
 
 @kernel
@@ -104,7 +106,7 @@ def _at_full_size(smooth: Floats, lab: Floats) -> Floats:
     """Interpolate `_texture_and_scale` between the even pixels that it stands for, keeping plain colour sharp."""
     _, height, width = lab.shape
     rows, columns = smooth.shape[1:]
-    features = np.empty((6, height, width), np.float32)
+    features = np.empty((3 + len(lab), height, width), np.float32)
     between, lines = np.empty(columns + 1, np.float32), np.empty((7, 2 * columns), np.float32)
     half = single(0.5)
     for y in range(height):

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel, single, unsigned
+from salnode.kernels import kernel, unsigned
+from salnode.kernels.picking import marked
 
 
 class Geometry(NamedTuple):
@@ -21,37 +22,19 @@ class Geometry(NamedTuple):
 def find_runs(labels: Ints) -> Ints:
     """(runs, 4): label, row, first column, and one past the last."""
     height, width = labels.shape
-    runs = np.empty((height * width, 4), np.int32)
-    starts = np.empty(width + 1, np.int32)
-    count = 0
+    flat = labels.reshape(-1)
+    ending, later = np.zeros(len(flat) + 8, np.uint8), flat[1:]
+    for pixel in range(len(later)):
+        ending[pixel] = flat[pixel] != later[pixel]
     for y in range(height):
-        row, found, previous = labels[y], np.uint64(0), -1
-        for x in range(width):
-            starts[found] = x
-            found += np.uint64(row[x] != previous)
-            previous = row[x]
-        starts[found] = width
-        for run in range(np.int64(found)):
-            runs[count, 0], runs[count, 1], runs[count, 2], runs[count, 3] = (
-                row[starts[run]],
-                y,
-                starts[run],
-                starts[run + 1],
-            )
-            count += 1
-    return runs[:count]
-
-
-@kernel
-def sum_over(runs: Ints, plane: Floats, count: int) -> Floats:
-    """Each of `count` regions' sum of (height, width) `plane`."""
-    sums = np.zeros(count, np.float32)
-    for run in range(len(runs)):
-        y, total = unsigned(runs[run, 1]), single(0)
-        for x in range(unsigned(runs[run, 2]), unsigned(runs[run, 3])):
-            total += plane[y, x]
-        sums[runs[run, 0]] += total
-    return sums
+        ending[y * width + width - 1] = 1
+    lasts = marked(ending)
+    runs, y, start = np.empty((len(lasts), 4), np.int32), 0, 0
+    for run in range(len(lasts)):
+        end = lasts[run] + 1 - y * width
+        runs[run, 0], runs[run, 1], runs[run, 2], runs[run, 3] = flat[unsigned(lasts[run])], y, start, end
+        y, start = y + (end == width), end * (end != width)
+    return runs
 
 
 @kernel

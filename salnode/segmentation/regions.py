@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import inlined, kernel, single, unsigned
+from salnode.kernels import inlined, kernel, unsigned
 from salnode.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered, root
-from salnode.segmentation.sampling import label_sums
+from salnode.kernels.picking import marked
 
 
 class RegionGraph(NamedTuple):
@@ -26,91 +26,118 @@ class RegionGraph(NamedTuple):
     def areas(self) -> Floats:
         return self.sums[:, 0]
 
-    def means(self) -> Floats:
-        """(regions, features)."""
-        return self.sums[:, 1:] / self.sums[:, :1]
 
-    def joined(self, parent: Ints) -> tuple["RegionGraph", Ints]:
-        """The graph in which each of `parent`'s sets is one region, and each old region's number in it."""
-        number, count = number_sets(parent)
-        if count == len(parent):
-            return self, number
-        pairs, index = distinct_pairs(self.pairs, number)
-        return RegionGraph(add_rows(self.sums, number, count), pairs, add_rows(self.borders, index, len(pairs))), number
+def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, Ints, RegionGraph]:
+    """Split (height, width) `clusters` into 4-connected regions.
 
-
-def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, RegionGraph]:
-    """Split (height, width) `clusters` into 4-connected regions. Gives each pixel's region, and their graph."""
+    Gives each pixel's region, their `border_pixels`, and their graph.
+    """
     runs, parent = join_runs(clusters)
     number, count = number_sets(parent)
     labels = renumbered(runs, number)
-    ends, steps = border_steps(labels, border_pixels(labels), lab.reshape(len(lab), -1))
+    crossings = border_pixels(labels)
+    ends, steps = border_steps(labels, crossings, lab.reshape(len(lab), -1))
     pairs, index = distinct_pairs(ends, np.arange(count, dtype=np.int32))
-    sums = label_sums(features.reshape(len(features), -1), labels.ravel(), count, 1)
-    return labels, RegionGraph(sums, pairs, add_rows(steps, index, len(pairs)))
+    sums = sums_within(labels, crossings, features, count)
+    return labels, crossings, RegionGraph(sums, pairs, add_rows(steps, index, len(pairs)))
 
 
 @kernel
 def join_runs(clusters: Ints) -> tuple[Ints, Ints]:
     """Number each row's runs of equal value, and join those that touch. Gives each pixel's run, and the runs' sets."""
-    height, width = clusters.shape
-    labels = np.empty((height, width), np.int32)
-    parent = np.empty(height * width, np.int32)
-    meetings = np.empty(width + 1, np.int32)
-    run = -1
-    for y in range(height):
-        row, out, previous = clusters[y], labels[y], -1
-        for x in range(width):
-            run += row[x] != previous
-            out[x], parent[run], previous = run, run, row[x]
-        if y == 0:
-            continue
-        above, runs_above = clusters[y - 1], labels[y - 1]
-        met, previous = 0, -1
-        for x in range(width):  # the columns where a run first meets one of its kind above
-            meetings[met] = x
-            met += (row[x] == above[x]) & (out[x] + runs_above[x] != previous)
-            previous = out[x] + runs_above[x]
-        for meeting in range(met):
-            x = meetings[meeting]
-            parent[root(parent, out[x])] = root(parent, runs_above[x])
-    return labels, parent[: run + 1]
+    width, flat = clusters.shape[1], clusters.reshape(-1)
+    begins, later = np.empty(len(flat), np.uint8), flat[1:]
+    for pixel in range(len(later)):
+        begins[pixel + 1] = later[pixel] != flat[pixel]
+    for y in range(len(clusters)):
+        begins[y * width] = 1
+    runs, count = np.empty(len(flat), np.int32), 0
+    for pixel in range(len(flat)):
+        count += begins[pixel]
+        runs[pixel] = count - 1
+    meets, below, begins_below = np.zeros(len(flat) + 8, np.uint8), flat[width:], begins[width:]
+    for pixel in range(len(below)):  # where a run first meets one of its kind below
+        meets[pixel] = (below[pixel] == flat[pixel]) & (begins[pixel] | begins_below[pixel])
+    parent = np.empty(count, np.int32)
+    for run in range(count):
+        parent[run] = run
+    for pixel in marked(meets):
+        parent[root(parent, runs[unsigned(pixel + width)])] = root(parent, runs[unsigned(pixel)])
+    return runs.reshape(clusters.shape), parent
 
 
 @kernel
 def border_pixels(labels: Ints) -> Ints:
-    """(crossings, 2): the flat indices of every two side-by-side or stacked pixels whose labels differ."""
-    height, width = labels.shape
-    flat = labels.reshape(-1)
-    crossings = np.empty((2 * height * width + 1, 2), np.int32)
-    count = np.uint64(0)
-    for step in (1, width):
-        for y in range(height - 1 if step == width else height):
-            for pixel in range(np.uint64(y * width), np.uint64(y * width + (width if step == width else width - 1))):
-                other = np.uint64(pixel + np.uint64(step))
-                crossings[count, 0], crossings[count, 1] = pixel, other
-                count += np.uint64(flat[pixel] != flat[other])
-        if width == 1:
-            break
-    return crossings[:count]
-
-
-@inlined
-def colour_step(lab: Floats, one: int, other: int) -> float:
-    """The distance between two pixels of (planes, pixels) `lab`, which may have guides after its colours."""
-    total = single(0)
-    for plane in range(len(lab)):
-        total += (lab[plane, one] - lab[plane, other]) ** 2
-    return np.sqrt(total)  # type: ignore[no-any-return]
+    """(crossings, 2): the flat indices of every two side-by-side pixels whose labels differ, then of stacked ones."""
+    width, pixels, flat = labels.shape[1], labels.size, labels.reshape(-1)
+    differs = np.zeros(2 * pixels + 8, np.uint8)
+    for side in range(2):
+        others, flags = flat[width if side else 1 :], differs[side * pixels :]
+        for pixel in range(len(others)):
+            flags[pixel] = flat[pixel] != others[pixel]
+    for y in range(len(labels)):
+        differs[y * width + width - 1] = 0
+    found = marked(differs)
+    crossings = np.empty((len(found), 2), np.int32)
+    for index in range(len(found)):
+        stacked = found[index] >= pixels
+        crossings[index, 0] = found[index] - stacked * pixels
+        crossings[index, 1] = crossings[index, 0] + (width if stacked else 1)
+    return crossings
 
 
 @kernel
 def border_steps(labels: Ints, crossings: Ints, planes: Floats) -> tuple[Ints, Floats]:
     """For each of `border_pixels`: the two regions, and a length of 1 beside the step in (planes, pixels) `planes`."""
     ends, steps = np.empty((len(crossings), 2), np.int32), np.empty((len(crossings), 2), np.float32)
-    flat = labels.ravel()
+    flat = labels.reshape(-1)
     for step in range(len(ends)):
         one, other = unsigned(crossings[step, 0]), unsigned(crossings[step, 1])
-        steps[step, 0], steps[step, 1] = 1, colour_step(planes, one, other)
+        steps[step, 0], steps[step, 1] = 1, np.sqrt(squared_step(planes, one, other))
         ends[step, 0], ends[step, 1] = flat[one], flat[other]
     return ends, steps
+
+
+@inlined
+def squared_step(lab: Floats, one: int, other: int) -> float:
+    """Between two pixels of (planes, pixels) `lab`, which may have guides after its colours."""
+    total = (lab[0, one] - lab[0, other]) ** 2 + (lab[1, one] - lab[1, other]) ** 2 + (lab[2, one] - lab[2, other]) ** 2
+    plane = 3
+    while plane < len(lab):
+        total, plane = total + (lab[plane, one] - lab[plane, other]) ** 2, plane + 1
+    return total  # type: ignore[no-any-return]
+
+
+@kernel
+def sums_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Floats:
+    """(count, 1 + planes): each label's area, then its sum of each of (planes, height, width).
+
+    By Green's theorem: a column's running sum is credited to a label where the column leaves it, and debited where
+    it enters. `crossings` are the `border_pixels` of these labels or of finer ones.
+    """
+    kinds, height, width = planes.shape
+    flat, stacked = labels.reshape(-1), len(crossings)
+    while stacked and crossings[stacked - 1, 1] - crossings[stacked - 1, 0] == width:
+        stacked -= 1
+    running, sums = np.zeros((kinds, width), np.float32), np.zeros((count + 1, 1 + kinds))
+    for y in range(height):
+        for kind in range(kinds):
+            line, values = running[kind], planes[kind, y]
+            for x in range(width):
+                line[x] += values[x]
+        x = 0
+        while x < width if y == height - 1 else stacked < len(crossings) and crossings[stacked, 0] < (y + 1) * width:
+            pixel = y * width + x if y == height - 1 else np.int64(crossings[stacked, 0])
+            above, below = unsigned(flat[pixel]), unsigned(count if y == height - 1 else flat[pixel + width])
+            sums[above, 0] += y + 1
+            sums[below, 0] -= y + 1
+            for kind in range(kinds):
+                value = running[kind, unsigned(pixel - y * width)]
+                sums[above, 1 + kind] += value
+                sums[below, 1 + kind] -= value
+            x, stacked = x + 1, stacked + 1
+    totals = np.empty((count, 1 + kinds), np.float32)
+    for label in range(count):
+        for kind in range(1 + kinds):
+            totals[label, kind] = sums[label, kind]
+    return totals

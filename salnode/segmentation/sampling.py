@@ -11,7 +11,7 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.kernels import kernel, signed, single, unsigned
-from salnode.kernels.lanes import LANES, fill, load, spread, store, where_less
+from salnode.kernels.lanes import FAR, LANES, load, spread, store, tagged, where_less
 from salnode.settings.sections import Segmentation
 
 POSITION_WEIGHT = 10.0
@@ -32,24 +32,24 @@ class Samples(NamedTuple):
 def take_samples(features: Floats, settings: Segmentation) -> Samples:
     """Sample (features, height, width), with extra samples on small things that the grid misses."""
     count, height, width = features.shape
-    cell, pixels = settings.sample_rate**-0.5, height * width
+    cell = settings.sample_rate**-0.5
     rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
-    flat = features.reshape(count, pixels)
-    distance, owner = np.empty((2, height, max(width, LANES)), np.float32)
-    distance.fill(np.inf)
+    mask = (1 << (2 * len(rows) * len(columns)).bit_length()) - 1
+    claims = np.full((height, max(width, LANES)), FAR, np.float32)
     wide = features if width >= LANES else np.pad(features, ((0, 0), (0, 0), (0, LANES - width)))
     steepness = edge_strength(features)
     seeds = least_in_cells(steepness, rows, columns, np.inf)
-    claim_pixels(wide, width, seeds, 0, cell, distance, owner)
+    claim_pixels(wide, width, seeds, 0, cell, mask, claims)
     if settings.outlier:
         # A pixel on an edge is far from the samples too, but it is also steep.
-        steepness -= distance[:, :width]
+        steepness -= claims[:, :width]
         extra = least_in_cells(steepness, rows, columns, -(settings.outlier**2))
-        claim_pixels(wide, width, extra, len(seeds), cell, distance, owner)
+        claim_pixels(wide, width, extra, len(seeds), cell, mask, claims)
         seeds = np.concatenate([seeds, extra])
-    owners = owner[:, :width].astype(np.int32)
-    sums = label_sums(flat, owners.ravel(), len(seeds), 3 if cell > 4 else 1)  # a third of a large cell gives its mean
-    return Samples(_sample_points(sums, flat, seeds, width, POSITION_WEIGHT / max(height, width)), owners)
+    owners = claims.view(np.int32)[:, :width] & mask
+    stride = 3 if cell > 4 else 1  # a third of a large cell gives its mean
+    weight = POSITION_WEIGHT / max(height, width)
+    return Samples(sample_points(features.reshape(count, -1), owners.ravel(), seeds, stride, width, weight), owners)
 
 
 @lru_cache(maxsize=64)
@@ -101,25 +101,23 @@ def least_in_cells(cost: Floats, rows: Ints, columns: Ints, limit: float) -> Int
 
 
 @kernel
-def claim_pixels(
-    features: Floats, width: int, seeds: Ints, first: int, cell: float, distance: Floats, owner: Floats
-) -> None:
+def claim_pixels(features: Floats, width: int, seeds: Ints, first: int, cell: float, mask: int, claims: Floats) -> None:
     """Let each seed, numbered from `first`, take the pixels within `REACH` to which it is the nearest so far.
 
-    `features`, the squared `distance` and `owner` are at least `LANES` wide. Seeds are flat indices at `width`.
+    A pixel's claim is its squared distance, `tagged` with the seed's number. `features` and `claims` are at least
+    `LANES` wide. Seeds are flat indices at `width`.
     """
     count, height, pitch = features.shape
     reach, step_cost = int(REACH * cell + 1), (CELL_COST / cell) ** 2
     across, look = np.empty(2 * (reach + LANES) + 1, np.float32), np.empty((count, LANES), np.float32)
     for place in range(len(across)):
         offset = place - reach - LANES
-        across[place] = step_cost * offset**2 if abs(offset) <= reach else np.inf
+        across[place] = step_cost * offset**2 if abs(offset) <= reach else 2 * FAR
     for index in range(len(seeds)):
         seed_y, seed_x = (
             signed(unsigned(seeds[index]) // unsigned(width)),
             signed(unsigned(seeds[index]) % unsigned(width)),
         )
-        number = fill(first + index)
         for feature in range(count):
             store(look, feature * LANES, spread(features, (feature * height + seed_y) * pitch + seed_x))
         lightness, red, yellow = load(look, 0), load(look, LANES), load(look, 2 * LANES)
@@ -134,51 +132,34 @@ def claim_pixels(
                 for feature in range(3, count):
                     difference = load(features, feature * plane + pixel) - load(look, feature * LANES)
                     apart += difference * difference
-                nearest = load(distance, pixel)
-                store(owner, pixel, where_less(apart, nearest, number, load(owner, pixel)))
-                store(distance, pixel, where_less(apart, nearest, apart, nearest))
+                claim, nearest = tagged(apart, mask, first + index), load(claims, pixel)
+                store(claims, pixel, where_less(claim, nearest, claim, nearest))
 
 
 @kernel
-def _sample_points(sums: Floats, features: Floats, seeds: Ints, width: int, weight: float) -> Floats:
-    """The field of `Samples`, from `label_sums`. The seed counts too, since a small sample may have nothing else."""
+def sample_points(features: Floats, owners: Ints, seeds: Ints, stride: int, width: int, weight: float) -> Floats:
+    """The field of `Samples`, from every `stride`th of (features, pixels). A sample may have nothing but its seed."""
     count = len(features)
-    points = np.empty((len(seeds), count + 2), np.float32)
+    points, sums = np.empty((len(seeds), count + 2), np.float32), np.zeros((len(seeds), count + 1), np.float32)
+    for place in range(0, len(owners), stride):  # written out, since a loop over so few costs more than its sums
+        pixel = unsigned(place)
+        sample = unsigned(owners[pixel])
+        sums[sample, 0] += single(1)
+        sums[sample, 1] += features[0, pixel]
+        sums[sample, 2] += features[1, pixel]
+        sums[sample, 3] += features[2, pixel]
+        if count > 3:
+            sums[sample, 4] += features[3, pixel]
+        if count > 5:
+            sums[sample, 5] += features[4, pixel]
+            sums[sample, 6] += features[5, pixel]
+    for feature in range(4 if count < 6 else 6, count):
+        for place in range(0, len(owners), stride):
+            sums[unsigned(owners[place]), 1 + feature] += features[feature, place]
     for sample in range(len(seeds)):
-        seed = unsigned(seeds[sample])
+        seed, share = unsigned(seeds[sample]), single(1) / (sums[sample, 0] + single(1))
         for feature in range(count):
-            points[sample, feature] = (sums[sample, 1 + feature] + features[feature, seed]) / (
-                sums[sample, 0] + single(1)
-            )
-        points[sample, count], points[sample, count + 1] = (
-            weight * (seed % unsigned(width)),
-            weight * (seed // unsigned(width)),
-        )
+            points[sample, feature] = (sums[sample, 1 + feature] + features[feature, seed]) * share
+        points[sample, count] = weight * (seed % unsigned(width))
+        points[sample, count + 1] = weight * (seed // unsigned(width))
     return points
-
-
-@kernel
-def label_sums(planes: Floats, labels: Ints, count: int, stride: int) -> Floats:
-    """(count, 1 + planes): over every `stride`th pixel, each label's number of pixels, then its sum of each plane.
-
-    Four far-apart stretches take turns, so that no addition waits for the one before.
-    """
-    sums = np.zeros((count, 1 + len(planes)), np.float32)
-    stretch = stride * ((len(labels) + 4 * stride - 1) // (4 * stride))
-    for start in range(0, stretch, stride):
-        for place in range(start, len(labels), stretch):
-            pixel = unsigned(place)
-            label = unsigned(labels[pixel])
-            sums[label, 0] += single(1)
-            sums[label, 1] += planes[0, pixel]
-            sums[label, 2] += planes[1, pixel]
-            sums[label, 3] += planes[2, pixel]
-            if len(planes) > 3:  # written out, since a loop so short costs more than its sums
-                sums[label, 4] += planes[3, pixel]
-            if len(planes) > 5:
-                sums[label, 5] += planes[4, pixel]
-                sums[label, 6] += planes[5, pixel]
-    for plane in range(4 if len(planes) < 6 else 6, len(planes)):
-        for place in range(0, len(labels), stride):
-            sums[unsigned(labels[place]), 1 + plane] += planes[plane, place]
-    return sums

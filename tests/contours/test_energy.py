@@ -17,23 +17,23 @@ def test_agrees_with_twelve_plain_convolutions(shape):
         return (height := np.exp(-(x**2 + y**2) / (2 * sigma**2))) / height.sum()
 
     def vectors(picture):
-        filtered = cv2.filter2D(picture.astype(float), -1, bell(1.25) - bell(2.5), borderType=cv2.BORDER_REPLICATE)
+        filtered = cv2.filter2D(np.pad(picture.astype(float), 6, "edge"), -1, bell(1.25) - bell(2.5))
         total = 0
         for angle in np.arange(6) * np.pi / 6:
             for phase in (0, np.pi / 2):
                 gabor = bell(1.75) * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / 7 + phase)
-                total = (
-                    total + np.exp(2j * angle) * cv2.filter2D(filtered, -1, gabor, borderType=cv2.BORDER_REPLICATE) ** 2
-                )
-        return total
+                total = total + np.exp(2j * angle) * cv2.filter2D(filtered, -1, gabor) ** 2
+        return total[6:-6, 6:-6]
 
     expected = vectors(plane) / np.abs(vectors(np.tile(np.arange(40) >= 20, (20, 1)))).max()
-    np.testing.assert_allclose(energy.energy_vectors(plane), [expected.real, expected.imag], rtol=1e-3, atol=0.05)
+    np.testing.assert_allclose(
+        energy.oriented_energy(plane), [expected.real, expected.imag, abs(expected)], rtol=1e-3, atol=0.05
+    )
 
 
 def test_a_step_has_its_height_squared():
     step = np.tile(np.float32(20) * (np.arange(40) >= 20), (20, 1))
-    assert energy.magnitude(energy.energy_vectors(step)).max() == pytest.approx(400, rel=1e-3)
+    assert energy.oriented_energy(step)[2].max() == pytest.approx(400, rel=1e-3)
     assert energy.colour_energy(np.array([step, 0 * step, 0 * step]))[2].max() == pytest.approx(400, rel=1e-3)
 
 

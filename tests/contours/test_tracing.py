@@ -18,9 +18,8 @@ def mottle(seed):
 
 
 def ridges_of(seed):
-    vectors = energy.energy_vectors(mottle(seed))
-    strength = energy.magnitude(vectors)
-    return vectors, strength, tracing.find_ridges(vectors, strength, np.full_like(strength, 5))
+    vectors = energy.oriented_energy(mottle(seed))
+    return vectors, vectors[2], tracing.find_ridges(vectors, np.full_like(vectors[2], 5))
 
 
 def bilinear(plane, x, y):
@@ -84,7 +83,7 @@ def test_the_cues_of_a_straight_edge():
     settings = salnode.Settings()
     found = support.find_candidates(lab, Scene(segment(lab, settings.segmentation), settings.ranking, planes))
     middle = np.abs(found.ridges.points - (29.5, 20)).sum(axis=1).argmin()
-    cues, strength = found.cues[middle], found.energy.max()
+    cues, strength = found.cues[middle] / 255, found.energy.max()
     expected = {
         0: strength**0.5 / (strength**0.5 + 15),
         2: strength / (strength + 2 * energy.frame_sigma(found.energy)),

@@ -69,3 +69,9 @@ def test_on_video_a_head_keeps_its_id_through_a_frame_that_hides_it(portrait):
 def test_votes_for_one_head_are_pooled():
     votes = np.array([[4, 50, 50, 20], [4, 52, 50, 22], [2, 66, 50, 20]], np.float32)
     np.testing.assert_allclose(heads._count_votes(votes), [(1, 51, 50, 21), (0.75, 66, 50, 20)])
+
+
+def test_a_sure_cell_votes_for_a_place_and_a_height():
+    cells = np.full((3, 4, 16), -9, np.float32)
+    cells[1, 2, :4] = 2, 0.25, -0.5, np.log(3)
+    np.testing.assert_allclose(heads._votes(cells, 0.5), [(2, 10 + 3, 6 - 6, 12)], atol=1e-5)

@@ -17,7 +17,7 @@ def factor(name, clusters, colours=None):
     """One factor at each pixel of a picture of cluster numbers."""
     colours = np.array(colours or [(20 * kind, 0, 0) for kind in range(5)], np.float32)
     lab = np.ascontiguousarray(colours[clusters].transpose(2, 0, 1))
-    segments = regions_of(clusters, lab, lab, Segmentation(min_area=0.0))
+    segments = regions_of(clusters.copy(), lab, lab, Segmentation(min_area=0.0))
     return factors.FACTORS[name](Scene(segments, Ranking()))[segments.labels]
 
 
@@ -116,6 +116,12 @@ def test_seams_between_chosen_regions():
     kept = crossings[chosen[labels.take(crossings)].all(axis=1)]
     np.testing.assert_array_equal(ends, labels.take(kept))
     np.testing.assert_array_equal(steps, np.column_stack([np.ones(len(kept)), seam[kept].max(axis=1)]))
+
+
+def test_a_seam_between_like_colours_counts_for_less():
+    borders, colours = np.ones((2, 2), np.float32), np.array([[0, 21, 90], [0, 28, 0], [0, 0, 0]], np.float32)
+    grouping._discount_alike(borders, np.array([[0, 1], [0, 2]], np.int32), colours)
+    np.testing.assert_allclose(borders, [[1, 35 / grouping.UNLIKE], [1, 1]])
 
 
 def test_group_totals():

@@ -1,9 +1,13 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
 import salnode
-from salnode.importance.network import ONE, Network
-from salnode.importance.plan import SHIPPED, Fitted, Layer, load_network, save_network
+from salnode.importance.network import Network, Shape, network_for
+from salnode.importance.plan import GREY, SHIPPED, SPREAD, Fitted, Layer, load_network, save_network
 
 PLAN = [
     Layer(16, stride=2),
@@ -15,9 +19,10 @@ PLAN = [
 ]
 
 
-def plain(layers, values):
-    outputs = []
-    for index, (layer, weights, bias) in enumerate(layers):
+def plain(layers, picture, rounded=True):
+    """Each layer's output."""
+    outputs, values = [], (picture.astype(float) - GREY) / SPREAD
+    for index, (layer, weights, bias, span) in enumerate(layers):
         reach = layer.size // 2 * layer.dilation
         padded, (height, width) = np.pad(values, ((reach, reach), (reach, reach), (0, 0))), values.shape[:2]
         taps = [(y * layer.dilation, x * layer.dilation, weights[y, x]) for y, x in np.ndindex(layer.size, layer.size)]
@@ -29,8 +34,14 @@ def plain(layers, values):
             earlier = outputs[layer.add]
             doubled = values.repeat(2, axis=0).repeat(2, axis=1)[: earlier.shape[0], : earlier.shape[1]]
             values = earlier + (values if values.shape == earlier.shape else doubled)
-        outputs.append(values := np.maximum(values, 0) if index < len(layers) - 1 else values)
-    return values
+        if index < len(layers) - 1:
+            values = np.rint(255 * values / span).clip(0, 255) * span / 255 if rounded else np.maximum(values, 0)
+        outputs.append(values)
+    return outputs
+
+
+def picture(seed, shape=(32, 48)):
+    return np.random.default_rng(seed).integers(256, size=(*shape, 3), dtype=np.uint8)
 
 
 @pytest.fixture
@@ -38,25 +49,44 @@ def saved(tmp_path):
     rng, inputs, layers = np.random.default_rng(0), 3, []
     for layer in PLAN:
         weights = rng.normal(0, 0.1, (layer.size, layer.size, inputs, layer.channels)).astype(np.float32)
-        layers.append(Fitted(layer, weights, rng.normal(0, 1, layer.channels).astype(np.float32)))
+        layers.append(Fitted(layer, weights, rng.normal(0, 1, layer.channels).astype(np.float32), None))
         inputs = layer.channels
+    spans = [1 + np.abs(output).max(axis=(0, 1)) for output in plain(layers, picture(9), rounded=False)]
+    layers = [fitted._replace(span=span.astype(np.float32)) for fitted, span in zip(layers, spans, strict=True)]
     save_network(tmp_path / "net.npz", layers)
     return layers, tmp_path / "net.npz"
 
 
 @pytest.mark.parametrize("shape", [(32, 48), (21, 35), (1, 1), (3, 70)])
 def test_agrees_with_plain_matrix_products(saved, shape):
-    network = Network("test", (3, 5), str(saved[1]))
-    for seed in range(2):  # the second call reuses the buffers
-        values = np.random.default_rng(seed).integers(-ONE, ONE, (*shape, 4), np.int16)
-        expected = plain(load_network(saved[1]), values[..., :3] / ONE)
-        np.testing.assert_allclose(network(values) / ONE, expected, atol=0.005 * np.abs(expected).max() + 2 / ONE)
+    got = network_for("test", Shape(3, 5, 2), str(saved[1]))(picture(0, shape))[..., :5]
+    expected = plain(load_network(saved[1]), picture(0, shape))[-1]
+    np.testing.assert_allclose(got, expected, atol=0.005 * np.abs(expected).max())
 
 
-def test_saving_keeps_weights_to_eight_bits(saved):
-    for before, after in zip(saved[0], load_network(saved[1]), strict=True):
-        assert before.layer == after.layer
-        np.testing.assert_allclose(after.weights, before.weights, atol=np.abs(before.weights).max() / 250)
+def test_eight_bits_change_the_answer_little(saved):
+    exact = plain(saved[0], picture(1), rounded=False)[-1]
+    assert (Network(saved[1])(picture(1))[..., :5] - exact).std() < 0.02 * exact.std()
+
+
+def test_a_processor_without_wide_vectors_or_vnni_gives_the_same_answer(saved, tmp_path):
+    np.save(tmp_path / "in.npy", picture(2))
+    script = (
+        "import numpy as np, salnode.importance.network as n; np.save('out', n.Network('net.npz')(np.load('in.npy')))"
+    )
+    plainest = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | plainest, check=True)
+    expected = Network(saved[1])(picture(2))[..., :5]
+    np.testing.assert_allclose(np.load(tmp_path / "out.npy")[..., :5], expected, atol=0.005 * np.abs(expected).max())
+
+
+@pytest.mark.parametrize("change", [{"add": 0}, {"add": 3}, {"size": 1}, {"stride": 0}, {"stride": 4}])
+def test_layers_that_do_not_fit_together_are_refused(saved, change):
+    layers, path = saved
+    layers[3] = layers[3]._replace(layer=layers[3].layer._replace(**change))
+    save_network(path, layers)
+    with pytest.raises(ValueError, match="layer 3 does not fit"):
+        Network(path)
 
 
 def test_the_shipped_weights_are_small():

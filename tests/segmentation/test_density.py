@@ -5,6 +5,7 @@ import pytest
 
 from salnode.kernels.graphs import number_sets
 from salnode.segmentation import density, hierarchy
+from salnode.segmentation.neighbours import epanechnikov_density, in_order, nearest_neighbours
 from salnode.settings.sections import Segmentation
 from tests.scenes import same_partition
 
@@ -20,31 +21,31 @@ def squared_distances(points):
     return ((points[:, None] - points) ** 2).sum(axis=2)
 
 
-def order_of(points):
-    return np.argsort(points[:, 0]).astype(np.int32)
-
-
+@pytest.mark.parametrize("reach", [np.inf, 7.0])
 @pytest.mark.parametrize(("count", "k"), [(2, 1), (9, 8), (17, 3), (150, 8), (400, 35)])
-def test_neighbours_are_the_nearest(count, k):
+def test_neighbours_are_the_nearest(count, k, reach):
     points, _ = cloud(count, count)
-    apart = squared_distances(points) + np.diag(np.full(count, np.inf))
-    neighbours, distances = density.nearest_neighbours(points, order_of(points), k)
-    np.testing.assert_allclose(distances, np.sort(apart)[:, :k], rtol=count / 2**22 + 1e-6)
-    np.testing.assert_allclose(np.take_along_axis(apart, neighbours, 1), distances, rtol=count / 2**22 + 1e-6)
+    apart = squared_distances(points)
+    expected = np.sort(apart)[:, 1 : k + 1]
+    neighbours, last = nearest_neighbours(*in_order(points), k, reach)
+    found = np.take_along_axis(apart, neighbours, 1)
+    np.testing.assert_allclose(found, expected * (expected < reach**2), rtol=count / 2**22 + 1e-6)
+    assert last == pytest.approx(expected[:, -1].mean(), rel=count / 2**22 + 1e-5)
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_density_is_the_epanechnikov_sum(seed):
     points, _ = cloud(seed)
+    points[0] *= 1 + 100 * (seed % 2)  # an outlier crowds the rest into a few buckets
     expected = np.maximum(1 - squared_distances(points) / 60, 0).sum(axis=1)
-    np.testing.assert_allclose(density.epanechnikov_density(points, order_of(points), 60.0), expected, rtol=1e-4)
+    np.testing.assert_allclose(epanechnikov_density(*in_order(points), 60.0), expected, rtol=1e-4)
 
 
 @pytest.mark.parametrize("spacing", [0.0, 40.0])
 @pytest.mark.parametrize("seed", range(4))
 def test_climbing_and_peak_merging(seed, spacing):
     points, _ = cloud(seed)
-    neighbours, _ = density.nearest_neighbours(points, order_of(points), 4)
+    neighbours, _ = nearest_neighbours(*in_order(points), 4, np.inf)
     heights = np.random.default_rng(seed).random(len(points), np.float32)
     peak = np.arange(len(points))
     for _ in points:

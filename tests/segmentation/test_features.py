@@ -12,7 +12,7 @@ RNG = np.random.default_rng(0)
 def test_lab_agrees_with_opencv_in_floats():
     image = RNG.integers(256, size=(9, 21, 3), dtype=np.uint8)
     expected = cv2.cvtColor(image / np.float32(255), cv2.COLOR_BGR2Lab).transpose(2, 0, 1)
-    np.testing.assert_allclose(to_lab(image), expected, atol=0.7)
+    np.testing.assert_allclose(to_lab(image, 0), expected, atol=0.7)
 
 
 def test_texture_and_scale_follow_equations_4_23_and_4_25():

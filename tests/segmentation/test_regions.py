@@ -24,7 +24,7 @@ def crossings(labels):
 @pytest.mark.parametrize("shape", SHAPES)
 def test_regions_and_their_borders(shape):
     clusters, lab = blobs(1, shape), colours(shape)
-    labels, graph = regions.connect_regions(clusters, lab, lab)
+    labels, _, graph = regions.connect_regions(clusters, lab, lab)
     parts = [cv2.connectedComponents((clusters == kind).view(np.uint8), connectivity=4)[1] for kind in range(5)]
     assert same_partition(labels, 5 * np.sum(parts, axis=0) + clusters)
     expected = {}
@@ -39,21 +39,28 @@ def test_regions_and_their_borders(shape):
 
 def test_a_joined_graph_is_that_of_the_joined_picture():
     lab = colours((40, 56))
-    labels, graph = regions.connect_regions(blobs(2), lab, lab)
+    labels, _, graph = regions.connect_regions(blobs(2), lab, lab)
     parent = np.minimum(np.arange(graph.size, dtype=np.int32), 5)
-    joined, number = graph.joined(parent)
+    number = np.arange(graph.size, dtype=np.int32)
+    joined = regions.RegionGraph(*cleanup.joined(parent, number, *graph))
     np.testing.assert_array_equal(joined.areas, np.bincount(number[labels].ravel()))
     assert joined.borders[:, 0].sum() == len(list(crossings(number[labels])))
 
 
 @pytest.mark.parametrize("shape", SHAPES)
 def test_geometry(shape):
-    labels, plane = (
+    labels, planes = (
         np.unique(blobs(3, shape), return_inverse=True)[1].reshape(shape).astype(np.int32),
-        colours(shape)[0],
+        colours(shape),
     )
     count, runs = labels.max() + 1, geometry.find_runs(labels)
     bounds, moments, frame_border = geometry.measure(runs, count, *shape)
+    sums = regions.sums_within(
+        labels,
+        regions.border_pixels(np.ascontiguousarray(labels * 2 + np.indices(shape)[0] % 2, np.int32)),
+        planes,
+        count,
+    )
     sides = np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]])
     for label in range(count):
         y, x = np.nonzero(labels == label)
@@ -61,7 +68,7 @@ def test_geometry(shape):
         expected = np.sum([x, y, x * x + 1 / 12, x * y, y * y + 1 / 12], axis=1)
         np.testing.assert_allclose(moments[label], expected, rtol=1e-4)
         assert frame_border[label] == (sides == label).sum()
-        assert geometry.sum_over(runs, plane, count)[label] == pytest.approx(plane[y, x].sum(), abs=1e-2)
+        assert sums[label] == pytest.approx([len(y), *planes[:, y, x].sum(axis=1)], abs=1e-2)
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -75,7 +82,8 @@ def test_thin_pixels_join_the_closest_kept_neighbour(shape):
         near = [(v, u) for v, u in np.argwhere(kept) if abs(v - y) + abs(u - x) == 1]
         if near:
             expected[y, x] = clusters[min(near, key=lambda p: np.linalg.norm(lab[:, p[0], p[1]] - lab[:, y, x]))]
-    np.testing.assert_array_equal(cleanup.remove_thin(clusters, lab), expected)
+    cleanup.remove_thin(clusters, lab)
+    np.testing.assert_array_equal(clusters, expected)
 
 
 def partition(parent):
@@ -92,12 +100,12 @@ def joined(count, pairs):
 @pytest.mark.parametrize("seed", range(4))
 def test_the_three_merges(seed):
     lab = colours((24, 30), seed)
-    _, graph = regions.connect_regions(blobs(seed, (24, 30)), lab, lab)
-    means, count, pairs = graph.means(), graph.size, graph.pairs.tolist()
+    _, _, graph = regions.connect_regions(blobs(seed, (24, 30)), lab, lab)
+    means, count, pairs = graph.sums[:, 1:] / graph.sums[:, :1], graph.size, graph.pairs.tolist()
     apart = np.linalg.norm(means[:, None] - means, axis=2)
 
     alike = [pair for pair in pairs if apart[tuple(pair)] < 6]
-    assert same_partition(partition(cleanup.join_alike(means, graph.pairs, 6.0)), joined(count, alike))
+    assert same_partition(partition(cleanup.join_alike(graph.sums, graph.pairs, 6.0)), joined(count, alike))
 
     closest = [
         min((sum(pair) - one for pair in pairs if one in pair), key=apart[one].__getitem__) for one in range(count)
@@ -107,9 +115,7 @@ def test_the_three_merges(seed):
         for one, other in enumerate(closest)
         if graph.areas[one] < 40 and (graph.areas[one] < cleanup.SPECK or apart[one, other] < 3)
     ]
-    assert same_partition(
-        partition(cleanup.absorb_small(means, graph.sums, graph.pairs, 40.0, 3.0)), joined(count, small)
-    )
+    assert same_partition(partition(cleanup.absorb_small(graph.sums, graph.pairs, 40.0, 3.0)), joined(count, small))
 
     sets = np.arange(count)
     while True:

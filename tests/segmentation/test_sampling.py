@@ -3,6 +3,7 @@ from itertools import pairwise, product
 import numpy as np
 import pytest
 
+from salnode.kernels.lanes import FAR
 from salnode.segmentation import sampling
 from salnode.settings.sections import Segmentation
 
@@ -37,27 +38,26 @@ def test_each_pixel_goes_to_the_nearest_seed_in_reach(cell):
     planes = picture(2)
     seeds = np.random.default_rng(3).choice(23 * 37, 60, replace=False).astype(np.int32)
     flat = planes.reshape(4, -1)
-    distance, owner = np.full((23, 37), np.inf, np.float32), np.zeros((23, 37), np.float32)
-    sampling.claim_pixels(planes, 37, seeds, 0, cell, distance, owner)
+    claims = np.full((23, 37), FAR, np.float32)
+    sampling.claim_pixels(planes, 37, seeds, 0, cell, 63, claims)
+    claimed = claims.ravel() < FAR
     offsets = np.array(np.divmod(np.arange(23 * 37), 37))[:, :, None] - np.array(np.divmod(seeds, 37))[:, None]
     apart = ((flat[:, :, None] - flat[:, None, seeds]) ** 2).sum(axis=0)
     apart += (sampling.CELL_COST / cell) ** 2 * (offsets**2).sum(axis=0)
     apart[np.abs(offsets).max(axis=0) > int(sampling.REACH * cell + 1)] = np.inf
-    np.testing.assert_allclose(distance.ravel(), apart.min(axis=1), rtol=1e-4)
-    np.testing.assert_array_equal(owner.ravel(), apart.argmin(axis=1))
+    np.testing.assert_allclose(np.where(claimed, claims.ravel(), np.inf), apart.min(axis=1), rtol=1e-4, atol=1e-30)
+    np.testing.assert_array_equal(claims.view(np.int32).ravel()[claimed] & 63, apart.argmin(axis=1)[claimed])
 
 
 @pytest.mark.parametrize("stride", [1, 3])
 @pytest.mark.parametrize("count", range(3, 9))
-def test_label_sums_and_the_points_made_from_them(stride, count):
+def test_a_sample_is_the_mean_of_its_pixels_and_its_seed(stride, count):
     planes, labels = picture(4, (count, 23 * 37)), np.random.default_rng(5).integers(7, size=23 * 37, dtype=np.int32)
     some, their = planes[:, ::stride], labels[::stride]
     expected = np.array([[(their == label).sum(), *some[:, their == label].sum(axis=1)] for label in range(7)])
-    sums = sampling.label_sums(planes, labels, 7, stride)
-    np.testing.assert_allclose(sums, expected, atol=1e-2)
     seeds = np.arange(7, dtype=np.int32) * 100
     means = (expected[:, 1:] + planes[:, seeds].T) / (expected[:, :1] + 1)
-    points = sampling._sample_points(sums, planes, seeds, 37, 0.5)
+    points = sampling.sample_points(planes, labels, seeds, stride, 37, 0.5)
     np.testing.assert_allclose(points, np.column_stack([means, seeds % 37 / 2, seeds // 37 / 2]), atol=1e-3)
 
 

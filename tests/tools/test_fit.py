@@ -6,7 +6,7 @@ import pytest
 from click.testing import CliRunner
 
 import salnode
-from salnode.importance.network import ONE, Network, picture_input
+from salnode.importance.network import Network
 from salnode.importance.plan import save_network
 from tests.scenes import RED, discs, wall
 from tools.fit import fit
@@ -48,7 +48,7 @@ def test_the_saved_network_computes_what_pytorch_does(tmp_path):
     network = training.Network(context.PLAN, 3)
     images = torch.randint(256, (2, 96, 128, 3), dtype=torch.uint8)
     network(images)  # gives batch normalisation something to fold
-    save_network(tmp_path / "n.npz", network.eval().fitted())
+    save_network(tmp_path / "n.npz", network.eval().fitted(images))
     expected = network(images)[0].detach().numpy().transpose(1, 2, 0)
-    got = Network("context", (3, 12), str(tmp_path / "n.npz"))(picture_input(images[0].numpy())) / ONE
+    got = Network(tmp_path / "n.npz")(images[0].numpy())[..., :12]
     np.testing.assert_allclose(got, expected, atol=0.05 * np.abs(expected).max())

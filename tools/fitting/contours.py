@@ -15,10 +15,9 @@ from salnode.arrays import Array, Bytes
 from salnode.contours.support import CUES, find_candidates
 from salnode.cues import Senses
 from salnode.image import working_size
-from salnode.importance.plan import GREY, SPREAD, Layer
+from salnode.importance.plan import Layer
 from salnode.importance.scene import Scene
 from salnode.segmentation import segment
-from salnode.segmentation.features import to_lab
 from salnode.settings import Settings
 from tools.fitting.photos import pictures_in, read, refilm
 from tools.fitting.scenes import plain_scene
@@ -42,15 +41,16 @@ def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> 
     senses.configure(settings, ())
     size = working_size(*image.shape[1::-1], settings.segmentation.working_pixels)
     cues = senses.sense(image, size, 0)
-    lab = to_lab(cues.image_bgr)
-    found = find_candidates(lab, Scene(segment(lab, settings.segmentation, cues.guides), settings.ranking, cues.planes))
+    found = find_candidates(
+        cues.lab[:3], Scene(segment(cues.lab, settings.segmentation), settings.ranking, cues.planes)
+    )
     ours = KDTree((found.ridges.points + 0.5) * image.shape[1::-1] / size - 0.5)
     drawn = np.zeros((len(drawings), ours.n + 1))
     for row, drawing in zip(drawn, drawings, strict=True):
         row[
             ours.query(np.argwhere(drawing)[:, ::-1], distance_upper_bound=TOLERANCE * np.hypot(*image.shape[:2]))[1]
         ] = 1
-    return np.column_stack([found.cues, drawn.mean(axis=0)[:-1]]).astype(np.float32)
+    return np.column_stack([found.cues[: ours.n], drawn.mean(axis=0)[:-1]]).astype(np.float32)
 
 
 def examples(folder: Path, settings: Settings, rng: Generator) -> Iterator[Array]:
@@ -93,6 +93,6 @@ def fit(folder: Path, context: str, steps: int, seed: int, out: Path) -> None:
 
     def example(rng: Generator) -> tuple[Array, Array]:
         rows = points[rng.integers(len(points), size=(1, 64))]
-        return rows[..., :CUES] * SPREAD + GREY, rows[..., CUES]  # the network's input scaling undoes this
+        return rows[..., :CUES], rows[..., CUES]
 
     fit_network(PLAN, example, loss, steps, seed, out, inputs=CUES)

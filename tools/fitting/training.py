@@ -14,6 +14,8 @@ from salnode.importance.plan import GREY, SPREAD, Fitted, Layer, load_network, s
 
 BATCH = 32
 PEAK_RATE, GENTLE_RATE = 6e-3, 4e-4
+NARROWEST = 0.1
+"""Of a layer's widest span. It leaves room for a channel that the examples hardly stir."""
 
 Example = Callable[[np.random.Generator], tuple[Array, Array]]
 Loss = Callable[[Tensor, Tensor], Tensor]
@@ -38,6 +40,10 @@ class Network(nn.Module):
         return self.matrices[index].view(layer.channels, layer.size, layer.size, -1)
 
     def forward(self, images_bgr: Tensor) -> Tensor:
+        return self.outputs(images_bgr)[-1]
+
+    def outputs(self, images_bgr: Tensor) -> list[Tensor]:
+        """Of each layer."""
         x = ((images_bgr.float() - GREY) / SPREAD).permute(0, 3, 1, 2)
         outputs: list[Tensor] = []
         for index, layer in enumerate(self.plan):
@@ -53,29 +59,33 @@ class Network(nn.Module):
                 x = earlier + (x if earlier.shape == x.shape else functional.interpolate(x, scale_factor=2))
             x = functional.relu(x)
             outputs.append(x)
-        return x.float() + self.bias[:, None, None]
+        return [*outputs, x.float() + self.bias[:, None, None]]
 
     @torch.no_grad()
     def start_from(self, layers: Sequence[Fitted]) -> None:
         """Take fitted layers. Normalisation is folded into them, so here it is left to add the bias alone."""
         if [fitted.layer for fitted in layers] != list(self.plan):
             raise ValueError("the weights to start from are those of another network")
-        for index, (_, weights, bias) in enumerate(layers):
+        for index, (_, weights, bias, _) in enumerate(layers):
             self.kernel(index).copy_(torch.from_numpy(weights).permute(3, 0, 1, 2))
             (self.norms[index].bias if index < len(self.norms) else self.bias).copy_(torch.from_numpy(bias))
         self.eval()
 
     @torch.no_grad()
-    def fitted(self) -> list[Fitted]:
-        """The layers with batch normalisation folded in."""
-        layers = []
+    def fitted(self, images_bgr: Tensor) -> list[Fitted]:
+        """The layers with batch normalisation folded in, and the spans that their outputs have on these pictures."""
+        training, layers = self.training, []
+        outputs = self.eval().outputs(images_bgr)
+        self.train(training)
         for index, layer in enumerate(self.plan):
             weights, bias = self.kernel(index).permute(1, 2, 3, 0), self.bias
             if index < len(self.norms):
                 norm = self.norms[index]
                 gain = norm.weight / (norm.running_var + norm.eps).sqrt()
                 weights, bias = weights * gain, norm.bias - norm.running_mean * gain
-            layers.append(Fitted(layer, weights.detach().numpy(), bias.detach().numpy()))
+            span = outputs[index].abs().amax(dim=(0, 2, 3)).numpy()
+            span = np.maximum(span, NARROWEST * span.max() + 1e-6)
+            layers.append(Fitted(layer, weights.detach().numpy(), bias.detach().numpy(), span))
         return layers
 
 
@@ -96,6 +106,7 @@ def fit_network(
     if start:
         network.start_from(load_network(start))
     peak = GENTLE_RATE if start else PEAK_RATE
+    probes = torch.from_numpy(np.stack([example(rng)[0] for _ in range(8 * BATCH)]))
     hidden = list(network.matrices)[1:-1]
     rest = [parameter for parameter in network.parameters() if not any(parameter is matrix for matrix in hidden)]
     optimisers = [
@@ -117,4 +128,4 @@ def fit_network(
         running += (error.item() - running) / min(step + 1, 200)
         progress.set_postfix(loss=f"{running:.4f}", refresh=False)
         if step % 500 == 0 or step == steps - 1:
-            save_network(out, network.fitted())
+            save_network(out, network.fitted(probes))
