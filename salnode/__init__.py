@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from salnode.result import Result as Result
     from salnode.settings import Calibration as Calibration
     from salnode.settings import Settings as Settings
+    from salnode.warming import warm_up as warm_up
 
 _HOMES = {
     "Calibration": "settings",
@@ -39,6 +40,7 @@ _HOMES = {
     "cut_crops": "crops",
     "draw": "overlay",
     "orientation_energy": "methods",
+    "warm_up": "warming",
 }
 __all__ = list(_HOMES)
 

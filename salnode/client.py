@@ -264,10 +264,10 @@ class FramePublisher:
 
     def send_encoded(self, header: Header, pixels: Buffer, camera: str | None = None) -> None:
         """Send pixels that are already in the header's encoding. What a node would reject raises `ValueError`."""
-        message = pack_frame(self.camera if camera is None else camera, header, bytes(pixels))
+        message = pack_frame(self.camera if camera is None else camera, header, memoryview(pixels).cast("B"))
         unpack_frame(message)
         self._outlet.subscriptions()  # also lets ZeroMQ learn that its queues have room again
-        self._outlet.send(message)
+        self._outlet.send([message])
 
     def has_listener(self, camera: str | None = None) -> bool:
         """Whether a frame sent now would go anywhere."""

@@ -4,8 +4,6 @@ import operator
 import time
 from typing import Any
 
-import numpy as np
-
 from salnode.arrays import Array, Floats
 from salnode.bearings import pinhole
 from salnode.contours import energy_contours, fitted_contours, support
@@ -16,11 +14,10 @@ from salnode.importance.network import network_for
 from salnode.importance.ranking import rank_regions
 from salnode.importance.scene import Scene
 from salnode.importance.targets import find_targets
-from salnode.kernels import loading_kernels
 from salnode.report import Report
 from salnode.result import Event, Result
 from salnode.segmentation import segment
-from salnode.settings import PRESETS, Calibration, Settings
+from salnode.settings import Calibration, Settings
 from salnode.temporal.attention import Attention
 from salnode.temporal.events import News
 
@@ -156,15 +153,10 @@ def analyze(image_bgr: Array, settings: Settings | None = None) -> Result:
     return Pipeline(settings).process(image_bgr, 0)
 
 
-def warm_up() -> None:
-    """Compile every kernel, or load it from numba's cache, so that no frame has to wait for one."""
-    frames = np.full((2, 48, 64, 3), 128, np.uint8)
-    frames[0, 16:28, 20:32] = frames[1, 16:28, 24:36] = (0, 0, 255)
-    with loading_kernels():
-        for name in PRESETS:
-            pipeline = Pipeline(Settings.preset(name))
-            for number, frame in enumerate(frames):
-                pipeline.process(frame, number * 40_000_000)
+def needed_size(width: int, height: int, settings: Settings) -> tuple[int, int]:
+    """The largest size at which the pipeline looks at a frame, and so the least at which to decode it."""
+    face_pixels = settings.models.face_pixels if settings.weights.face else 0
+    return working_size(width, height, max(settings.segmentation.working_pixels, face_pixels))
 
 
 def _whole(value: int, name: str) -> int:

@@ -24,8 +24,8 @@ import numpy as np
 
 import salnode
 from salnode.arrays import Array
-from salnode.node.analyst import needed_size
-from salnode.pipeline import warm_up
+from salnode.pipeline import needed_size
+from salnode.warming import warm_up
 from salnode.wire.frames import Header, describe_frame
 from salnode.wire.pixels import decode_frame
 from tools.fitting.photos import pictures_in, read
@@ -148,7 +148,7 @@ def by_input(frames: Sequence[Array]) -> None:
         sent = [describe_frame("camera", Header(0, 0, "jpeg"), jpeg.tobytes()) for jpeg in jpegs]
 
         def as_the_node_does(pipeline: salnode.Pipeline, sent: list = sent, size: tuple[int, int] = size) -> Job:
-            needed = needed_size(sent[0], pipeline.settings)
+            needed = needed_size(*size, pipeline.settings)
             return lambda i: pipeline.process(decode_frame(sent[i], needed), i * 33_000_000, frame_size=size)
 
         jobs = {preset: as_the_node_does(salnode.Pipeline(salnode.Settings.preset(preset))) for preset in PRESETS}

@@ -22,7 +22,7 @@ import cv2
 import psutil
 
 from salnode import Pipeline, Settings
-from salnode.pipeline import warm_up
+from salnode.warming import warm_up
 
 TIMES = 10
 

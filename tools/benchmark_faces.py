@@ -23,8 +23,8 @@ from tqdm import tqdm
 import salnode
 from examples.face_detector import FACE_SHARES, Detector, faces_in, open_detector
 from salnode.arrays import Array
-from salnode.pipeline import warm_up
 from salnode.shrink import shrink
+from salnode.warming import warm_up
 from tools.fitting.photos import pictures_in
 from tools.scoring import FRAME_NS, far_away, frames_head, photos
 

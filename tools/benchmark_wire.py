@@ -22,8 +22,8 @@ import psutil
 
 from salnode import FramePublisher, Pipeline, Result, Settings, Subscriber
 from salnode.arrays import Array
-from salnode.node.analyst import needed_size
-from salnode.pipeline import warm_up
+from salnode.pipeline import needed_size
+from salnode.warming import warm_up
 from salnode.wire.frames import Header, describe_frame
 from salnode.wire.pixels import compress, decode_frame
 from salnode.wire.status import Status
@@ -44,10 +44,10 @@ class Node(NamedTuple):
     start_s: float
 
     def cpu_s(self) -> float:
-        return sum(self.process.cpu_times()[:2])
+        return sum(sum(one.cpu_times()[:2]) for one in (self.process, *self.process.children()))
 
     def memory_mb(self) -> float:
-        return self.process.memory_info().rss / 1e6
+        return sum(one.memory_info().rss for one in (self.process, *self.process.children())) / 1e6
 
 
 @contextmanager
@@ -155,7 +155,7 @@ def flood(node: Node, frames: list[Array], seconds: float) -> None:
 def direct_jpeg_ms(jpegs: list[bytes], settings: Settings) -> float:
     """The mean CPU time to decode a frame as the node does, and `process` it."""
     frames = [describe_frame("camera", Header(0, 0, "jpeg"), jpeg) for jpeg in jpegs]
-    pipeline, size = Pipeline(settings), needed_size(frames[0], settings)
+    pipeline, size = Pipeline(settings), needed_size(*SIZE, settings)
     started_s = time.thread_time()
     for index, frame in enumerate(frames):
         pipeline.process(decode_frame(frame, size), index * PERIOD_NS, frame_size=SIZE)

@@ -54,7 +54,7 @@ def analyze_files(
     summary.passed_over = plan.passed_over
     out = out.absolute()
     with (
-        dask_workers(scheduler) if scheduler else local_workers(workers) as executor,
+        dask_workers(scheduler) if scheduler else local_workers(workers, options.settings) as executor,
         OutputFolder(out, plan, options, resume, overwrite) as folder,
     ):
         outcomes = dict(folder.finished)

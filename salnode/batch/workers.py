@@ -1,13 +1,13 @@
 """Who runs the jobs: this machine's cores, or a Dask cluster."""
 
 import logging
-import os
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from typing import Any
 
-from salnode.children import SPAWN
+from salnode.children import SPAWN, cores
+from salnode.settings import Settings
 
 CONNECT_TIMEOUT_S = 10
 
@@ -15,11 +15,10 @@ log = logging.getLogger(__name__)
 
 
 @contextmanager
-def local_workers(count: int | None) -> Iterator[Executor]:
+def local_workers(count: int | None, settings: Settings) -> Iterator[Executor]:
     """Up to `count` processes, by default one a core. They are killed on leaving, since any job can be done again."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     others = set(SPAWN.active_children())
-    with ProcessPoolExecutor(count or cores, SPAWN, _start_worker) as pool:
+    with ProcessPoolExecutor(count or cores(), SPAWN, _start_worker, (settings,)) as pool:
         try:
             yield pool
         except BrokenExecutor:
@@ -29,11 +28,11 @@ def local_workers(count: int | None) -> Iterator[Executor]:
                 worker.kill()
 
 
-def _start_worker() -> None:
+def _start_worker(settings: Settings) -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    from salnode.pipeline import warm_up
+    from salnode.warming import warm_up
 
-    warm_up()
+    warm_up(settings)
 
 
 @contextmanager

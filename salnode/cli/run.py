@@ -30,7 +30,7 @@ from salnode.wire.inputs import FORMATS, Input
 )
 @click.option("--camera", "cameras", metavar="NAME", multiple=True, help="Take only this camera; repeatable.")
 @settings_options
-@click.option("--workers", metavar="N", type=click.IntRange(1, 256), help="Worker threads.  [default: one a core]")
+@click.option("--workers", metavar="N", type=click.IntRange(1, 256), help="Most cores to analyse on.  [default: all]")
 @click.option(
     "--lost-after",
     "lost_after_s",

@@ -18,7 +18,7 @@ from salnode.shrink import shrink
 
 SHAPE = Shape(3, 4, FACE_STRIDE)
 FAINTEST_LOGIT = -1.5
-MOST_VOTES = 300
+MOST_VOTES, MOST_HEADS = 300, 80
 SAME_HEAD = 0.4
 """Votes closer than this many head heights are for one head. Neighbouring heads are 0.6 or more apart."""
 
@@ -43,7 +43,7 @@ def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[H
         level = shrink(level, (round(level.shape[1] / 4), round(level.shape[0] / 4)))
     every = np.concatenate(votes)
     surest = every.take((-every[:, 0]).argsort(kind="stable")[:MOST_VOTES], axis=0)
-    return list(map(Head._make, _count_votes(surest).tolist()))
+    return list(map(Head._make, _count_votes(surest)[:MOST_HEADS].tolist()))
 
 
 @kernel

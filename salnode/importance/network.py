@@ -1,5 +1,6 @@
 """Run a fitted convolutional network, in 8-bit fixed point."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -27,7 +28,7 @@ class Network:
     """It keeps nothing from call to call, so pipelines share one."""
 
     def __init__(self, path: Path) -> None:
-        layers = load_network(path)
+        self._path, layers = path, load_network(path)
         self.shape = Shape(layers[0].weights.shape[2], layers[-1].layer.channels, overall_stride(layers))
         self._plan = tuple(fitted.layer for fitted in layers)
         weights, numbers, inputs = [], [], -(-self.shape.inputs // GROUP) * GROUP
@@ -46,6 +47,10 @@ class Network:
         self._weights[:] = np.concatenate(weights)
         self._numbers = np.concatenate(numbers).astype(np.float32)
 
+    def __reduce__(self) -> tuple[Callable[[Path], "Network"], tuple[Path]]:
+        """A pipeline that moves to another process shares that one's copy."""
+        return _shared, (self._path,)
+
     def __call__(self, picture: Bytes) -> Floats:
         """(height, width, inputs) to (rows, columns, outputs and then spare channels)."""
         height, width, inputs = picture.shape
@@ -56,10 +61,14 @@ class Network:
 def network_for(job: str, shape: Shape, chosen: str = "") -> Network:
     """The weights shipped for `job`, or those in the `chosen` file, which must have this shape."""
     path = Path(chosen) if chosen else SHIPPED / f"{job}.npz"
-    network = _read(path, path.stat().st_mtime_ns if path.exists() else 0)
+    network = _shared(path)
     if network.shape != shape:
         raise ValueError(f"{path}: these weights were not fitted for {job}")
     return network
+
+
+def _shared(path: Path) -> Network:
+    return _read(path, path.stat().st_mtime_ns if path.exists() else 0)
 
 
 @lru_cache(maxsize=8)

@@ -1,18 +1,14 @@
 """How salnode's inner loops are compiled."""
 
-import gc
-import logging
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# Serial and free of the GIL, so that each camera can have a thread. Infinities keep their meaning.
+# Serial and free of the GIL, so that other threads can go on. Infinities keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
 
 unsigned = cast(Callable[[Any], int], np.uint32)
@@ -34,28 +30,3 @@ def kernel(function: F) -> F:
 def inlined(function: F) -> F:
     """Compile a small step into the kernels that call it."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-class _Notice(event.Listener):  # type: ignore[misc]
-    given = False
-
-    def on_start(self, _: Any) -> None:
-        if not self.given:
-            logging.getLogger(__name__).info("compiling for this processor, which takes up to half a minute")
-        self.given = True
-
-    def on_end(self, _: Any) -> None:
-        pass
-
-
-@contextmanager
-def loading_kernels() -> Iterator[None]:
-    """Log a line if a kernel has to be compiled, and hold off the garbage collector, which slows that by a fifth."""
-    collecting = gc.isenabled()
-    gc.disable()
-    try:
-        with event.install_listener("numba:compile", _Notice()):
-            yield
-    finally:
-        if collecting:
-            gc.enable()

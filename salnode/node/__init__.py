@@ -1,4 +1,5 @@
-"""The node: `service` runs the `intake`, which fills the `mailbox`, and workers take turns from it to the `analyst`.
+"""The node: `service` runs the `intake`, which fills the `mailbox`, and the `crew` takes turns from it to an `analyst`.
 
-`tally` counts for the status and the `metrics`, `control` answers requests, and `preview` makes viewers' pictures.
+When one core is too little, `balance` moves cameras to analysts in `helper` processes. `tally` counts for the status
+and the `metrics`, `control` answers requests, and `preview` makes viewers' pictures.
 """

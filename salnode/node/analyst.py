@@ -1,11 +1,8 @@
-"""What a worker does with a turn: decode the frame, run its camera's pipeline, and publish what is wanted."""
+"""What is done with a camera's frame: decode it, run the camera's pipeline, and publish what is wanted."""
 
-import itertools
 import logging
-import threading
 import time
-from collections import OrderedDict
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,16 +10,14 @@ from msgspec.structs import replace
 
 from salnode.arrays import Array
 from salnode.crops import cut_crops
-from salnode.image import working_size
-from salnode.node.mailbox import Turn
 from salnode.node.preview import make_preview
 from salnode.node.tally import Spent
-from salnode.pipeline import Pipeline
+from salnode.pipeline import Pipeline, needed_size
 from salnode.result import Event, Result
 from salnode.settings import Settings
+from salnode.wire.bodies import Buffer
 from salnode.wire.complaints import Complaints
 from salnode.wire.frames import Frame
-from salnode.wire.outlet import Outlet
 from salnode.wire.pixels import decode_frame
 from salnode.wire.results import pack_event, pack_part
 from salnode.wire.topics import PARTS, topic
@@ -32,6 +27,9 @@ log = logging.getLogger(__name__)
 MAX_REMEMBERED = 4096
 """How many lost cameras' names are kept, to greet them with `camera_back` however long they were away."""
 
+Publish = Callable[[Sequence[Sequence[Buffer]]], None]
+"""Sends some messages."""
+
 
 class _Seen(NamedTuple):
     seq: int
@@ -40,12 +38,11 @@ class _Seen(NamedTuple):
     height: int
 
 
-class CameraState:
-    """What is kept between a camera's turns. Whoever touches `pipeline` holds `lock`."""
+class Camera:
+    """What is kept between a camera's frames."""
 
     def __init__(self, name: str) -> None:
         self.name = name
-        self.lock = threading.Lock()
         self.pipeline: Pipeline | None = None
         self.settings: Settings | None = None
         self.seen: _Seen | None = None
@@ -53,35 +50,62 @@ class CameraState:
 
 
 class Analyst:
-    """Shared by all workers. Replacing `settings` takes effect at each camera's next frame."""
+    """Keeps the cameras of one process. Only one thread at a time may name any one camera."""
 
-    def __init__(self, settings: Settings, outlet: Outlet, complaints: Complaints) -> None:
-        self.settings = settings
-        self._outlet, self._complaints = outlet, complaints
-        self._serials = itertools.count(1)
-        self._lost: OrderedDict[str, None] = OrderedDict()
+    def __init__(self, publish: Publish, complaints: Complaints) -> None:
+        self._publish, self._complaints = publish, complaints
+        self._settings = Settings()
+        self._cameras: dict[str, Camera] = {}
+        self._lost: dict[str, None] = {}
 
-    def serve(self, turn: Turn, camera: CameraState) -> Spent | None:
-        """Do a turn's work, and give the time spent if it made a result. No fault reaches another camera."""
-        try:
-            if turn.frame is None:
-                self._announce_lost(camera)
-                return None
-            return self._analyse(turn.frame, turn.arrived_s, camera)
-        except Exception as error:
-            self._complaints.report(f"camera {camera.name!r}: analysis failed, and starts afresh: {error!r}", error)
-            with suppress(Exception):  # the pipeline may be too broken even to end its tracks
-                self._end_tracks(camera)
-            with camera.lock:
-                camera.pipeline = None
-            return None
+    def configure(self, settings: Settings) -> None:
+        """These take effect at each camera's next frame."""
+        self._settings = settings
 
-    def _analyse(self, frame: Frame, arrived_s: float, camera: CameraState) -> Spent | None:
-        started_s = time.monotonic()
-        settings, subscriptions = self.settings, self._outlet.subscriptions()
+    def analyse(self, frame: Frame, arrived_s: float, subscriptions: tuple[bytes, ...], serial: int) -> Spent | None:
+        """The time spent, if the frame gave a result. No fault reaches another camera."""
+        if frame.camera not in self._cameras:
+            self.adopt(Camera(frame.camera))
+        camera = self._cameras[frame.camera]
         wanted = [part for part, name in camera.topics.items() if name.startswith(subscriptions)]
         try:
-            image = decode_frame(frame, None if "crops" in wanted else needed_size(frame, settings))
+            return self._analyse(frame, arrived_s, camera, wanted, serial)
+        except Exception as error:
+            self._complaints.report(f"camera {camera.name!r}: analysis failed, and starts afresh: {error!r}", error)
+            self._end_tracks(camera)
+            camera.pipeline = None
+            return None
+
+    def lose(self, name: str) -> None:
+        """Say that a camera has fallen silent, and forget its tracks."""
+        camera = self.take(name)
+        if camera and camera.seen:
+            log.warning("camera %r is lost", name)
+            self._end_tracks(camera)
+            self._publish_events(camera, [Event("camera_lost", name, camera.seen.seq, camera.seen.stamp_ns)])
+            self._lost[name] = None
+            if len(self._lost) > MAX_REMEMBERED:
+                del self._lost[next(iter(self._lost))]
+
+    def steer(self, name: str, method: str, *arguments: int) -> None:
+        """Call a method of a camera's pipeline."""
+        camera = self._cameras.get(name)
+        if camera and camera.pipeline:
+            getattr(camera.pipeline, method)(*arguments)
+        elif arguments:
+            raise ValueError(f"camera {name!r} has no tracks yet")
+
+    def take(self, name: str) -> Camera | None:
+        """Give up a camera, for another analyst to `adopt`."""
+        return self._cameras.pop(name, None)
+
+    def adopt(self, camera: Camera) -> None:
+        self._cameras[camera.name] = camera
+
+    def _analyse(self, frame: Frame, arrived_s: float, camera: Camera, wanted: list[str], serial: int) -> Spent | None:
+        started_s, settings = time.monotonic(), self._settings
+        try:
+            image = decode_frame(frame, None if "crops" in wanted else needed_size(frame.width, frame.height, settings))
         except ValueError as error:
             self._complaints.report(f"rejected a frame: camera {camera.name!r}: {error}")
             return None
@@ -91,24 +115,22 @@ class Analyst:
 
         self._note_frame(camera, result)
         self._publish_events(camera, result.events)
-        serial = next(self._serials)
         # The pictures take time to make, so what is ready leaves first.
-        self._publish(camera, [part for part in wanted if part not in ("crops", "preview")], result, serial)
+        self._publish_parts(camera, [part for part in wanted if part not in ("crops", "preview")], result, serial)
         if "crops" in wanted:
             crops = cut_crops(image, result, settings.crops.side)
-            self._publish(camera, ["crops"], replace(result, crops=crops), serial)
+            self._publish_parts(camera, ["crops"], replace(result, crops=crops), serial)
         if "preview" in wanted:
-            self._publish(camera, ["preview"], replace(result, preview=make_preview(frame, image)), serial)
+            self._publish_parts(camera, ["preview"], replace(result, preview=make_preview(frame, image)), serial)
         return Spent(
             started_s - arrived_s, decoded_s - started_s, processed_s - decoded_s, time.monotonic() - processed_s
         )
 
-    def _publish(self, camera: CameraState, parts: list[str], result: Result, serial: int) -> None:
-        """All are packed before any is sent, so that they can share one write and one waking of a subscriber."""
-        for message in [[camera.topics[part], pack_part(part, result, serial)] for part in parts]:
-            self._outlet.send(message)
+    def _publish_parts(self, camera: Camera, parts: list[str], result: Result, serial: int) -> None:
+        if parts:
+            self._publish([[camera.topics[part], pack_part(part, result, serial)] for part in parts])
 
-    def _note_frame(self, camera: CameraState, result: Result) -> None:
+    def _note_frame(self, camera: Camera, result: Result) -> None:
         first = camera.seen is None
         camera.seen = _Seen(result.seq, result.stamp_ns, result.width, result.height)
         if first and camera.name in self._lost:
@@ -118,47 +140,27 @@ class Analyst:
         elif first:
             log.info("camera %r: %dx%d", camera.name, result.width, result.height)
 
-    def _announce_lost(self, camera: CameraState) -> None:
-        if camera.seen is None:
-            return
-        log.warning("camera %r is lost", camera.name)
-        self._end_tracks(camera)
-        self._publish_events(camera, [Event("camera_lost", camera.name, camera.seen.seq, camera.seen.stamp_ns)])
-        camera.seen = None
-        self._lost[camera.name] = None
-        if len(self._lost) > MAX_REMEMBERED:
-            self._lost.popitem(last=False)
+    def _end_tracks(self, camera: Camera) -> None:
+        with suppress(Exception):  # the pipeline may be too broken even for this
+            self._publish_events(camera, camera.pipeline.finish() if camera.pipeline else [])
 
-    def _end_tracks(self, camera: CameraState) -> None:
-        with camera.lock:
-            events = camera.pipeline.finish() if camera.pipeline else []
-        self._publish_events(camera, events)
-
-    def _publish_events(self, camera: CameraState, events: Iterable[Event]) -> None:
-        if seen := camera.seen:
-            for event in events:
-                self._outlet.send([topic("events", camera.name), pack_event(event, seen.width, seen.height)])
+    def _publish_events(self, camera: Camera, events: Sequence[Event]) -> None:
+        if events and (seen := camera.seen):
+            self._publish([[topic("events", camera.name), pack_event(one, seen.width, seen.height)] for one in events])
 
 
-def needed_size(frame: Frame, settings: Settings) -> tuple[int, int]:
-    """The largest size at which the pipeline looks at this frame."""
-    face_pixels = settings.models.face_pixels if settings.weights.face else 0
-    return working_size(frame.width, frame.height, max(settings.segmentation.working_pixels, face_pixels))
-
-
-def _process(frame: Frame, image: Array, camera: CameraState, settings: Settings) -> Result:
+def _process(frame: Frame, image: Array, camera: Camera, settings: Settings) -> Result:
     header, size = frame.header, (frame.width, frame.height)
-    with camera.lock:
-        if camera.pipeline is None:
-            camera.pipeline = Pipeline(settings, camera.name)
-        elif camera.settings is not settings:
-            camera.pipeline.configure(settings)
-        camera.settings = settings
-        return camera.pipeline.process(
-            image,
-            header.stamp_ns,
-            seq=header.seq,
-            meta=header.meta,
-            frame_size=None if image.shape[1::-1] == size else size,
-            calibration=header.calibration,
-        )
+    if camera.pipeline is None:
+        camera.pipeline = Pipeline(settings, camera.name)
+    elif camera.settings is not settings:
+        camera.pipeline.configure(settings)
+    camera.settings = settings
+    return camera.pipeline.process(
+        image,
+        header.stamp_ns,
+        seq=header.seq,
+        meta=header.meta,
+        frame_size=None if image.shape[1::-1] == size else size,
+        calibration=header.calibration,
+    )

@@ -3,7 +3,7 @@
 import logging
 from typing import Any
 
-from salnode.node.analyst import Analyst, CameraState
+from salnode.node.crew import Crew, Seat
 from salnode.node.mailbox import Mailbox
 from salnode.pipeline import Pipeline
 from salnode.wire.bodies import Buffer, pack
@@ -16,8 +16,8 @@ log = logging.getLogger(__name__)
 class Controller:
     """Reads and replaces the settings, and steers the cameras' pipelines. For use by one thread."""
 
-    def __init__(self, analyst: Analyst, mailbox: Mailbox[CameraState], complaints: Complaints) -> None:
-        self._analyst, self._mailbox, self._complaints = analyst, mailbox, complaints
+    def __init__(self, crew: Crew, mailbox: Mailbox[Seat], complaints: Complaints) -> None:
+        self._crew, self._mailbox, self._complaints = crew, mailbox, complaints
         self.settings_serial = 0
 
     def answer(self, message: list[Buffer]) -> bytes:
@@ -36,15 +36,15 @@ class Controller:
         elif request.op != "get":
             self._steer(request)
             return {}
-        return {"settings": self._analyst.settings, "settings_serial": self.settings_serial}
+        return {"settings": self._crew.settings, "settings_serial": self.settings_serial}
 
     def _change_settings(self, changes: dict[str, Any] | None) -> None:
         if changes is None:
             raise ValueError("set needs `changes`, a map of settings")
         # Without a folder, no request can make the node read a file.
-        settings = self._analyst.settings.changed(changes, folder=None)
+        settings = self._crew.settings.changed(changes, folder=None)
         Pipeline(settings)  # what a pipeline would refuse is refused here, before any camera has it
-        self._analyst.settings = settings
+        self._crew.settings = settings
         self.settings_serial += 1
         log.debug("settings changed: %.300r", changes)
 
@@ -55,17 +55,12 @@ class Controller:
             if request.camera not in cameras:
                 raise ValueError(f"no live camera is called {request.camera!r}; the node has {names}")
             cameras = {request.camera: cameras[request.camera]}
-        if request.op != "release":
-            if request.id is None:
-                raise ValueError(f"{request.op} needs a track's `id`")
-            if len(cameras) != 1:
-                raise ValueError(f"{request.op} needs a camera's name; the node has {names}")
-        for camera in cameras.values():
-            with camera.lock:
-                if request.op == "release":
-                    if camera.pipeline:
-                        camera.pipeline.release()
-                elif camera.pipeline:
-                    getattr(camera.pipeline, request.op)(request.id)
-                else:
-                    raise ValueError(f"camera {camera.name!r} has no tracks yet")
+        if request.op == "release":
+            for seat in cameras.values():
+                self._crew.steer(seat, "release")
+        elif request.id is None:
+            raise ValueError(f"{request.op} needs a track's `id`")
+        elif len(cameras) != 1:
+            raise ValueError(f"{request.op} needs a camera's name; the node has {names}")
+        else:
+            self._crew.steer(next(iter(cameras.values())), request.op, request.id)

@@ -2,10 +2,10 @@
 
 import time
 from collections.abc import Sequence
+from typing import Any
 
 import zmq
 
-from salnode.node.analyst import CameraState
 from salnode.node.mailbox import Mailbox
 from salnode.wire.complaints import Complaints
 from salnode.wire.inlets import Inlets
@@ -31,7 +31,7 @@ class Intake:
         sockets: Sockets,
         inputs: Sequence[Input],
         cameras: Sequence[str],
-        mailbox: Mailbox[CameraState],
+        mailbox: Mailbox[Any],
         complaints: Complaints,
     ) -> None:
         self._cameras, self._mailbox, self._complaints = set(cameras), mailbox, complaints

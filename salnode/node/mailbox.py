@@ -4,6 +4,8 @@ import statistics
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
 from typing import Generic, NamedTuple, TypeVar
 
 from salnode.node.tally import Spent, Tally
@@ -22,7 +24,9 @@ class _Slot(Generic[State]):
     def __init__(self, state: State, now_s: float) -> None:
         self.state = state
         self.waiting: Frame | None = None
-        self.scheduled = False  # in the queue or with a worker, and never both
+        self.worker = 0
+        self.cost_s = self.asked_s = 0.0  # the work of its usual frame, and of all since the last `demands`
+        self.scheduled = False  # in a queue or with a worker, and never both
         self.lost = False
         self.arrived_s = now_s
         self.gaps_s: deque[float] = deque(maxlen=4)
@@ -39,18 +43,17 @@ class Turn(NamedTuple):
 
 
 class Mailbox(Generic[State]):
-    """Hands frames from the receiver to the workers: cameras in turn, and each to one worker at a time.
+    """Hands frames from the receiver to the workers: each worker's cameras in turn. A camera starts with the first.
 
     `new_state` makes what workers keep for a camera. A camera is lost after `lost_after_s` without a frame, or
     after three of its usual gaps if that is longer. Times are monotonic seconds.
     """
 
-    def __init__(self, new_state: Callable[[str], State], lost_after_s: float) -> None:
+    def __init__(self, new_state: Callable[[str], State], lost_after_s: float, workers: int = 1) -> None:
         self._new_state, self._lost_after_s = new_state, lost_after_s
         self._lock = threading.Lock()
         self._slots: dict[str, _Slot[State]] = {}
-        self._queue: deque[str] = deque()
-        self._idle_workers: list[threading.Lock] = []
+        self._queues: list[SimpleQueue[str]] = [SimpleQueue() for _ in range(workers)]
         self._held_bytes = 0
         self._tally = Tally()
         self._closed = False
@@ -69,6 +72,7 @@ class Mailbox(Generic[State]):
                 slot.gaps_s.append(now_s - slot.arrived_s)
             self._held_bytes = held
             slot.waiting, slot.arrived_s, slot.size, slot.lost = frame, now_s, (frame.width, frame.height), False
+            slot.asked_s += slot.cost_s
             for tally in self._tally, slot.tally:
                 tally.received += 1
                 tally.dropped += replaced is not None
@@ -80,21 +84,15 @@ class Mailbox(Generic[State]):
             self._tally.received += 1
             self._tally.rejected += 1
 
-    def take(self) -> tuple[Turn, State] | None:
+    def take(self, worker: int = 0) -> tuple[Turn, State] | None:
         """Wait for a turn, which must be given back to `finish`. `None` once closed."""
-        while True:
-            with self._lock:
-                if self._closed:
-                    return None
-                if self._queue:
-                    camera = self._queue.popleft()
-                    slot = self._slots[camera]
-                    frame, slot.waiting = slot.waiting, None
-                    return Turn(camera, frame, slot.arrived_s), slot.state
-                bell = threading.Lock()
-                bell.acquire()
-                self._idle_workers.append(bell)
-            bell.acquire()
+        camera = self._queues[worker].get()
+        with self._lock:
+            if self._closed:
+                return None
+            slot = self._slots[camera]
+            frame, slot.waiting = slot.waiting, None
+            return Turn(camera, frame, slot.arrived_s), slot.state
 
     def finish(self, turn: Turn, spent: Spent | None) -> None:
         """End a turn. Its frame was processed in the time `spent`, or else rejected."""
@@ -104,10 +102,34 @@ class Mailbox(Generic[State]):
                 self._held_bytes -= len(turn.frame.pixels)
                 self._tally.finish(spent)
                 slot.tally.finish(spent)
+            if spent:
+                slot.cost_s += (spent.work_s - slot.cost_s) / min(slot.tally.processed, 8)
+            slot.scheduled = False
             if slot.waiting:
-                self._queue.append(turn.camera)  # the worker that called is about to look
-            else:
-                slot.scheduled = False
+                self._schedule(turn.camera)
+
+    def demands(self, elapsed_s: float) -> list[dict[str, float]]:
+        """For each worker, the share of a core that each of its cameras has asked for since the last call."""
+        demands: list[dict[str, float]] = [{} for _ in self._queues]
+        with self._lock:
+            for camera, slot in self._slots.items():
+                if slot.asked_s:
+                    demands[slot.worker][camera], slot.asked_s = min(slot.asked_s / elapsed_s, 1), 0.0
+        return demands
+
+    def assign(self, camera: str, worker: int) -> None:
+        """Give a camera's later turns to this worker."""
+        with self._lock:
+            self._slots[camera].worker = worker
+
+    def dismiss(self, worker: int) -> None:
+        """Give all that a worker had to the first."""
+        with self._lock:
+            for slot in self._slots.values():
+                slot.worker = 0 if slot.worker == worker else slot.worker
+            with suppress(Empty):
+                while True:
+                    self._queues[0].put(self._queues[worker].get_nowait())
 
     def sweep(self, now_s: float) -> None:
         """Give a turn to each camera that has just been lost, and forget those lost long ago."""
@@ -118,7 +140,7 @@ class Mailbox(Generic[State]):
                     continue
                 overdue_s = idle_s - max(self._lost_after_s, 3 * statistics.median_low(slot.gaps_s or [0]))
                 if overdue_s >= 0 and not slot.lost:
-                    slot.lost = True
+                    slot.lost, slot.worker = True, 0
                     self._schedule(camera)
                 elif overdue_s >= EXPIRE_S:
                     del self._slots[camera]
@@ -138,8 +160,8 @@ class Mailbox(Generic[State]):
         """Send the workers home."""
         with self._lock:
             self._closed = True
-            while self._idle_workers:
-                self._idle_workers.pop().release()
+            for queue in self._queues:
+                queue.put("")
 
     def _admit(self, camera: str, now_s: float) -> _Slot[State]:
         if len(self._slots) >= MAX_CAMERAS:
@@ -154,9 +176,7 @@ class Mailbox(Generic[State]):
         slot = self._slots[camera]
         if not slot.scheduled:
             slot.scheduled = True
-            self._queue.append(camera)
-            if self._idle_workers:
-                self._idle_workers.pop().release()  # the last to rest has the warmest cache
+            self._queues[slot.worker].put(camera)
 
 
 def _status(slot: _Slot[State], now_s: float, elapsed_s: float) -> CameraStatus:

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import os
 import secrets
 import threading
 import time
@@ -14,12 +13,14 @@ from typing import TYPE_CHECKING
 import cv2
 import zmq
 
-from salnode.node.analyst import Analyst, CameraState
+from salnode.children import cores
 from salnode.node.control import Controller
+from salnode.node.crew import Crew, Seat
 from salnode.node.intake import Intake
 from salnode.node.mailbox import Mailbox
-from salnode.pipeline import Pipeline, warm_up
+from salnode.pipeline import Pipeline
 from salnode.settings import Settings
+from salnode.warming import warm_up
 from salnode.wire.complaints import Complaints
 from salnode.wire.control import MAX_REQUEST_BYTES
 from salnode.wire.endpoints import Endpoint
@@ -36,10 +37,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 STATUS_EVERY_S = 1.0
+BALANCE_EVERY_S = 0.5
 OUTPUT_QUEUE = 256
 """The messages kept for a subscriber that has stopped reading."""
 _CONTROL_POLL_MS = 200
-_WORKERS_STOP_S = 0.7
 
 
 @dataclass(frozen=True)
@@ -76,56 +77,53 @@ def run_node(options: NodeOptions, settings: Settings) -> None:
 class _Node:
     def __init__(self, sockets: Sockets, options: NodeOptions, settings: Settings) -> None:
         self.metrics: Metrics | None = None
-        self._options = options
         self._complaints = Complaints(log)
-        self._mailbox = Mailbox(CameraState, options.lost_after_s)
+        workers = options.workers or cores()
+        self._mailbox = Mailbox(Seat, options.lost_after_s, workers)
         self._outlet = Outlet(sockets, options.output, queue=OUTPUT_QUEUE)
         self._intake = Intake(sockets, options.inputs, options.cameras, self._mailbox, self._complaints)
         control = Endpoint.parse(options.control, bind=True)
         # Twice the limit, so that a request somewhat above it is told why it was refused.
         self._control = sockets.open(zmq.REP, control, queue=8, max_part=2 * MAX_REQUEST_BYTES)
         self._control_address = bound_address(self._control)
-        self._analyst = Analyst(settings, self._outlet, self._complaints)
-        self._controller = Controller(self._analyst, self._mailbox, self._complaints)
+        self._crew = Crew(workers, settings, self._mailbox, self._outlet, self._complaints)
+        self._controller = Controller(self._crew, self._mailbox, self._complaints)
         self._name = secrets.token_hex(4)
         self._stopping = False
-        self._busy_since_s: list[float | None] = [None] * (options.workers or _cores())
 
     def serve(self) -> None:
-        numbers = range(len(self._busy_since_s))
-        workers = [threading.Thread(target=self._work, args=[n], name=f"worker {n}", daemon=True) for n in numbers]
         control = threading.Thread(target=self._answer_requests, name="control", daemon=True)
         try:
-            for thread in [*workers, control]:
-                thread.start()
+            self._crew.start()
+            control.start()
             self._intake.start()
             log.info(
                 "ready: frames from %s, results at %s, control at %s (preset %s)",
                 " and ".join(self._intake.addresses),
                 self._outlet.address,
                 self._control_address,
-                self._analyst.settings.preset_name,
+                self._crew.settings.preset_name,
             )
             self._receive()
         finally:
             self._stopping = True
-            self._mailbox.close()
-            deadline_s = time.monotonic() + _WORKERS_STOP_S
-            for worker in filter(threading.Thread.is_alive, workers):
-                worker.join(deadline_s - time.monotonic())
+            self._crew.close()
             self._outlet.close()
             if control.is_alive():
                 control.join()
 
     def _receive(self) -> None:
         """Keep the sockets empty, so that no frame grows old in a queue."""
-        started_s = time.monotonic()
+        started_s = balanced_s = time.monotonic()
         reported_s = started_s - STATUS_EVERY_S
         while True:
             if (now_s := time.monotonic()) >= reported_s + STATUS_EVERY_S:
                 self._mailbox.sweep(now_s)
                 self._publish_status(now_s, now_s - reported_s, now_s - started_s)
                 reported_s = now_s
+            if now_s >= balanced_s + BALANCE_EVERY_S:
+                self._crew.balance(now_s - balanced_s)
+                balanced_s = now_s
             self._intake.accept(reported_s + STATUS_EVERY_S - now_s)
 
     def _publish_status(self, now_s: float, elapsed_s: float, uptime_s: float) -> None:
@@ -139,27 +137,16 @@ class _Node:
             node=self._name,
             stamp_ns=time.time_ns(),
             uptime_s=uptime_s,
-            preset=self._analyst.settings.preset_name,
+            preset=self._crew.settings.preset_name,
             settings_serial=self._controller.settings_serial,
-            busy_s=max([0.0, *(now_s - since_s for since_s in self._busy_since_s if since_s is not None)]),
+            busy_s=self._crew.busy_s(now_s),
         )
         if self.metrics:
             self.metrics.status = status
         if STATUS.startswith(self._outlet.subscriptions()):
-            self._outlet.send([STATUS, pack_status(status)])
-
-    def _work(self, number: int) -> None:
-        while taken := self._mailbox.take():
-            self._busy_since_s[number] = time.monotonic()
-            self._mailbox.finish(taken[0], self._analyst.serve(*taken))
-            self._busy_since_s[number] = None
-            del taken  # or an idle worker would keep its last frame
+            self._outlet.send([[STATUS, pack_status(status)]])
 
     def _answer_requests(self) -> None:
         while not self._stopping:
             if self._control.poll(_CONTROL_POLL_MS):
                 send_parts(self._control, [self._controller.answer(receive_parts(self._control))])
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -13,6 +13,10 @@ class Spent(NamedTuple):
     process_s: float
     publish_s: float
 
+    @property
+    def work_s(self) -> float:
+        return self.decode_s + self.process_s + self.publish_s
+
 
 class Rates(NamedTuple):
     """How it went between two statuses."""

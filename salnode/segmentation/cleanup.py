@@ -43,15 +43,10 @@ def clean_up(graph: RegionGraph, pixels: int, settings: Segmentation) -> tuple[R
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
     number, (sums, pairs, borders) = np.arange(graph.size, dtype=np.int32), graph
     least_area, keep_contrast = settings.min_area * pixels, settings.keep_contrast or np.inf
-    while True:
-        before = len(sums)
-        sums, pairs, borders = joined(
-            absorb_small(sums, pairs, least_area, keep_contrast), number, sums, pairs, borders
-        )
-        if len(sums) == before:
-            if before <= MAX_REGIONS:
-                break
-            least_area, keep_contrast = max(1.5 * least_area, SPECK), 1.5 * keep_contrast
+    before = 0
+    while before != len(sums):
+        before, small = len(sums), absorb_small(sums, pairs, least_area, keep_contrast)
+        sums, pairs, borders = joined(small, number, sums, pairs, borders)
     sums, pairs, borders = joined(join_alike(sums, pairs, settings.alike), number, sums, pairs, borders)
     weak = join_weakly_parted(len(sums), pairs, borders, settings.weak_border)
     return RegionGraph(*joined(weak, number, sums, pairs, borders)), number
@@ -80,7 +75,10 @@ def _unlikeness(sums: Floats, one: int, other: int) -> float:
 
 @kernel
 def absorb_small(sums: Floats, pairs: Ints, least_area: float, keep_contrast: float) -> Ints:
-    """Join each small region to the neighbour that it is most like, unless even that one is `keep_contrast` away."""
+    """Join each small region to the neighbour that it is most like, unless even that one is `keep_contrast` away.
+
+    Both limits rise until no more than `MAX_REGIONS` escape.
+    """
     parent, closest = np.empty(len(sums), np.int32), np.empty(len(sums), np.int32)
     distance = np.empty(len(sums), np.float32)
     for region in range(len(sums)):
@@ -91,8 +89,18 @@ def absorb_small(sums: Floats, pairs: Ints, least_area: float, keep_contrast: fl
         for own, theirs in ((one, other), (other, one)):
             closest[own] = np.int32(theirs) if apart < distance[own] else closest[own]
             distance[own] = min(apart, distance[own])
+    absorbed = np.empty(len(sums), np.uint8)
+    while True:
+        escaped = 0
+        for region in range(len(sums)):
+            area = sums[region, 0]
+            absorbed[region] = (area < least_area) & ((area < SPECK) | (distance[region] < keep_contrast**2))
+            escaped += absorbed[region] == 0
+        if escaped <= MAX_REGIONS:
+            break
+        least_area, keep_contrast = max(1.5 * least_area, SPECK), 1.5 * keep_contrast
     for region in range(len(sums)):
-        if sums[region, 0] < least_area and (sums[region, 0] < SPECK or distance[region] < keep_contrast**2):
+        if absorbed[region]:
             parent[root(parent, region)] = root(parent, closest[region])
     return parent
 

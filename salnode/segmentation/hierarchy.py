@@ -1,9 +1,11 @@
 """Merge clusters in order of how shallow the valley between them is. Lau (2000), 5.2.1 and equation 5.3."""
 
+import math
+
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.kernels import kernel
+from salnode.kernels import inlined, kernel
 from salnode.kernels.graphs import distinct_pairs, number_sets, squared_distance
 from salnode.segmentation.density import Modes
 
@@ -56,31 +58,51 @@ def merge_clusters(centres: Floats, heights: Floats, pairs: Ints, saddles: Float
         for other in range(0, one, stride):
             total, terms = total + np.sqrt(squared_distance(centres, one, other)), terms + 1
     penalty = DISTANCE_WEIGHT * terms / max(total, 1e-9)
-    ends, score = np.empty((len(pairs), 3), np.int32), np.empty(len(pairs), np.float32)
-    live = 0
+    leaves = 1
+    while leaves < len(pairs):
+        leaves *= 2
+    # A knock-out tournament finds the best edge. End 2e + s is side s of edge e, and each cluster has a chain of ends.
+    score, winner = np.empty(leaves, np.float32), np.empty(2 * leaves, np.int32)
+    ends, following, first = np.empty(pairs.size, np.int32), np.empty(pairs.size, np.int32), np.zeros(count, np.int32)
+    for edge in range(leaves):
+        score[edge], winner[leaves + edge] = -np.inf, edge
     for edge in range(len(pairs)):  # peaks only rise, so a saddle that is too low now stays so
-        ends[live, 0], ends[live, 1], ends[live, 2] = pairs[edge, 0], pairs[edge, 1], edge
-        live += saddles[edge] > cut * min(heights[pairs[edge, 0]], heights[pairs[edge, 1]])
-    made, scores = np.empty((count, 2), np.int32), np.empty(count, np.float32)
-    merges, absorbed, absorber = 0, -1, -1
-    while True:
-        kept, best, best_score = 0, -1, cut
-        for edge in range(live):
-            one, other, value = ends[edge, 0], ends[edge, 1], score[edge]
-            if merges == 0 or one == absorbed or other == absorbed:
-                one, other = absorber if one == absorbed else one, absorber if other == absorbed else other
-                if one == other:
-                    continue
-                value = saddles[ends[edge, 2]] / min(heights[one], heights[other])
-                value -= penalty * np.sqrt(squared_distance(centres, one, other))
-            ends[kept, 0], ends[kept, 1], ends[kept, 2], score[kept] = one, other, ends[edge, 2], value
-            if value > best_score:
-                best, best_score = kept, value
-            kept += 1
-        if best < 0:
-            return made[:merges], scores[:merges]
-        absorbed, absorber = ends[best, 0], ends[best, 1]
+        if saddles[edge] > cut * min(heights[pairs[edge, 0]], heights[pairs[edge, 1]]):
+            score[edge] = _score(centres, heights, pairs[edge, 0], pairs[edge, 1], saddles[edge], penalty)
+            for end in range(2 * edge, 2 * edge + 2):
+                ends[end] = cluster = pairs[edge, end & 1]
+                following[end], first[cluster] = first[cluster], end + 1
+    for match in range(leaves - 1, 0, -1):
+        _play(winner, score, match)
+    made, scores, merges = np.empty((count, 2), np.int32), np.empty(count, np.float32), 0
+    while score[winner[1]] > cut:
+        absorbed, absorber = ends[2 * winner[1]], ends[2 * winner[1] + 1]
         if heights[absorbed] > heights[absorber]:
             absorbed, absorber = absorber, absorbed
-        made[merges, 0], made[merges, 1], scores[merges] = absorbed, absorber, best_score
-        merges, live = merges + 1, kept
+        made[merges, 0], made[merges, 1], scores[merges], merges = absorbed, absorber, score[winner[1]], merges + 1
+        end = first[absorbed] - 1
+        while end >= 0:
+            edge, after, ends[end] = end >> 1, following[end] - 1, absorber
+            if ends[end ^ 1] == absorber or score[edge] == -np.inf:
+                score[edge] = -np.inf
+            else:
+                score[edge] = _score(centres, heights, absorber, ends[end ^ 1], saddles[edge], penalty)
+                following[end], first[absorber] = first[absorber], end + 1
+            match, end = (leaves + edge) >> 1, after
+            while match:
+                before = winner[match]
+                _play(winner, score, match)
+                match = 0 if winner[match] == before != edge else match >> 1
+    return made[:merges], scores[:merges]
+
+
+@inlined
+def _score(centres: Floats, heights: Floats, one: int, other: int, saddle: float, penalty: float) -> float:
+    apart = math.sqrt(squared_distance(centres, one, other))
+    return saddle / min(heights[one], heights[other]) - penalty * apart  # type: ignore[no-any-return]
+
+
+@inlined
+def _play(winner: Ints, score: Floats, match: int) -> None:
+    left, right = winner[2 * match], winner[2 * match + 1]
+    winner[match] = left if score[left] >= score[right] else right

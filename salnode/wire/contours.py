@@ -10,41 +10,43 @@ from itertools import accumulate, pairwise
 import numpy as np
 from msgspec import Raw
 
-from salnode.arrays import Floats
+from salnode.arrays import Array, Floats
 from salnode.wire.bodies import decode
 
-_POINT = np.dtype([("pair", "u1"), ("x_mark", "u1"), ("x", ">f4"), ("y_mark", "u1"), ("y", ">f4")])
-_MARKS = {"pair": 0x92, "x_mark": 0xCA, "y_mark": 0xCA}  # an array of two; a 32-bit float
+_POINT = b"\x92\xca....\xca...."  # an array of two 32-bit floats
+_MARKS = (0, 1, 6)
 _ARRAY = b"\xdd"  # followed by a 32-bit count
 _ARRAY_BYTES = 5
 
 
+def _numbers(points: bytes | bytearray) -> Array:
+    """The x and y within packed points, as an (n, 2) view."""
+    return np.ndarray((len(points) // len(_POINT), 2), ">f4", points, 2, (len(_POINT), 5))
+
+
 def pack_contours(contours: Sequence[Floats]) -> Raw:
     """The msgpack of a list of (n, 2) arrays."""
-    pieces = [_ARRAY, len(contours).to_bytes(4, "big")]
-    if len(contours):
-        xy = np.concatenate(contours)
-        points = np.empty(len(xy), _POINT)
-        points["x"], points["y"] = xy.T
-        for name, mark in _MARKS.items():
-            points[name] = mark
-        data, size = points.tobytes(), _POINT.itemsize
-        for start, end in pairwise(accumulate(map(len, contours), initial=0)):
-            pieces += _ARRAY, (end - start).to_bytes(4, "big"), data[start * size : end * size]
+    lengths = list(map(len, contours))
+    points, size = bytearray(_POINT) * sum(lengths), len(_POINT)
+    if points:
+        _numbers(points)[:] = np.concatenate(contours)
+    pieces: list[bytes | bytearray] = [_ARRAY, len(contours).to_bytes(4, "big")]
+    for start, end in pairwise(accumulate(lengths, initial=0)):
+        pieces += _ARRAY, (end - start).to_bytes(4, "big"), points[start * size : end * size]
     return Raw(b"".join(pieces))
 
 
 def unpack_contours(packed: Sequence[Raw]) -> list[Floats]:
     """Each packed list of points as a float32 (n, 2) array."""
-    lists = [bytes(contour) for contour in packed]
-    size = _POINT.itemsize
-    if all(data[:1] == _ARRAY and len(data) % size == _ARRAY_BYTES for data in lists):
-        points = np.frombuffer(b"".join([data[_ARRAY_BYTES:] for data in lists]), _POINT)
-        if all((points[name] == mark).all() for name, mark in _MARKS.items()):
-            xy = np.empty((len(points), 2), np.float32)
-            xy[:, 0], xy[:, 1] = points["x"], points["y"]
-            ends = accumulate((len(data) // size for data in lists), initial=0)
-            return [xy[start:end] for start, end in pairwise(ends)]
+    lists, size = list(map(bytes, packed)), len(_POINT)
+    points = b"".join([data[_ARRAY_BYTES:] for data in lists])
+    if (
+        points
+        and all(data[:1] == _ARRAY and len(data) % size == _ARRAY_BYTES for data in lists)
+        and all(points[mark::size].count(_POINT[mark]) * size == len(points) for mark in _MARKS)
+    ):
+        xy = _numbers(points).astype(np.float32)
+        return [xy[start:end] for start, end in pairwise(accumulate([len(data) // size for data in lists], initial=0))]
     # Another msgpack writer is free to choose other widths for the same values.
     with np.errstate(over="ignore"):
         return [np.array(decode(data, list[tuple[float, float]]), np.float32).reshape(-1, 2) for data in lists]

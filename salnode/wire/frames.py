@@ -90,9 +90,9 @@ def shape_encoding(shape: tuple[int, ...], bits: int) -> str:
     return f"{_CHANNEL_NAMES[shape[2:]]}{bits}"
 
 
-def raw_pixels(image: Array) -> bytes:
-    """A copy of an array's samples, row by row and little-endian."""
-    return image.astype(image.dtype.newbyteorder("<"), copy=False).tobytes()
+def raw_pixels(image: Array) -> memoryview:
+    """An array's samples, row by row and little-endian. It may be a view."""
+    return np.ascontiguousarray(image, f"<u{image.itemsize}").data.cast("B")
 
 
 def _unpack_header(data: Buffer) -> Header:

@@ -42,10 +42,10 @@ class Outlet:
                     self._prefixes.discard(notice[1:])
             return tuple(self._prefixes)
 
-    def send(self, parts: Sequence[Buffer]) -> None:
-        """Publish one message, whose parts must never change."""
+    def send(self, messages: Sequence[Sequence[Buffer]]) -> None:
+        """Publish some messages. Sent together, they can share one write."""
         with self._lock:
-            if not self._closed:
+            for parts in () if self._closed else messages:
                 send_parts(self._socket, parts)
 
     def close(self) -> None:

@@ -129,10 +129,10 @@ def bound_address(socket: Socket) -> str:
 
 
 def send_parts(socket: Socket, parts: Sequence[Buffer]) -> None:
-    """Send one message without waiting. Large parts are not copied, so they must never change."""
+    """Send one message without waiting. Its parts are copied, which costs less than having pyzmq watch over them."""
     for part in parts[:-1]:
-        socket.send(part, _MORE, copy=False)
-    socket.send(parts[-1], _LAST, copy=False)
+        socket.send(part, _MORE)
+    socket.send(parts[-1], _LAST)
 
 
 def receive_parts(socket: Socket) -> list[Buffer]:

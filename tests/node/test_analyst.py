@@ -1,12 +1,12 @@
 import logging
+import pickle
 
 import cv2
 import numpy as np
 import pytest
 
 from salnode.node import analyst as module
-from salnode.node.analyst import Analyst, CameraState
-from salnode.node.mailbox import Turn
+from salnode.node.analyst import Analyst
 from salnode.node.preview import make_preview
 from salnode.pipeline import Pipeline
 from salnode.settings import Settings
@@ -20,31 +20,21 @@ PICTURE = discs((400, 180, RED), size=(640, 480))
 TURNED = b"\xff\xe1\0\x22Exif\0\0MM\0\x2a\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0"
 
 
-class Listener:
-    """Stands where the outlet would."""
-
-    def __init__(self, *prefixes):
-        self.subscriptions, self.sent = lambda: prefixes, []
-        self.send = self.sent.append
-
-    def events(self):
-        return [unpack_event(body).kind for topic, body in self.sent if topic.startswith(b"events/")]
-
-
 def jpeg_frame(data=None, seq=0):
     return describe_frame("a", Header(seq, seq * 100_000_000, "jpeg"), data or compress(PICTURE))
 
 
-def analyst_for(listener, preset="default"):
-    return Analyst(Settings.preset(preset), listener, Complaints(logging.getLogger("test")))
+def analyst_for(sent, preset="default"):
+    analyst = Analyst(sent.extend, Complaints(logging.getLogger("test")))
+    analyst.configure(Settings.preset(preset))
+    return analyst
 
 
 def test_only_wanted_parts_are_built(monkeypatch):
     monkeypatch.delattr(module, "make_preview")
     monkeypatch.delattr(module, "cut_crops")
-    listener = Listener(b"focus/", b"contours/a/", b"preview/ab/", b"crops/b/")
-    assert analyst_for(listener).serve(Turn("a", jpeg_frame(), 0), CameraState("a"))
-    assert [topic for topic, _ in listener.sent] == [b"focus/a/", b"contours/a/"]
+    assert analyst_for(sent := []).analyse(jpeg_frame(), 0, (b"focus/", b"contours/a/", b"preview/ab/", b"crops/b/"), 1)
+    assert [topic for topic, _ in sent] == [b"focus/a/", b"contours/a/"]
 
 
 @pytest.mark.parametrize(
@@ -64,18 +54,29 @@ def test_a_jpeg_is_decoded_no_larger_than_needed(monkeypatch, preset, prefix, wi
         return process(self, image, *arguments, **options)
 
     monkeypatch.setattr(Pipeline, "process", watched)
-    assert analyst_for(Listener(prefix), preset).serve(Turn("a", jpeg_frame(), 0), CameraState("a"))
+    assert analyst_for([], preset).analyse(jpeg_frame(), 0, (prefix,), 1)
     assert widths == [width]
 
 
-def test_a_camera_is_greeted_back_even_after_it_expired():
-    listener, camera = Listener(b"events/"), CameraState("a")
-    analyst = analyst_for(listener)
+def test_a_lost_camera_is_greeted_back():
+    analyst = analyst_for(sent := [])
     for seq in range(10):
-        analyst.serve(Turn("a", jpeg_frame(seq=seq), 0), camera)
-    analyst.serve(Turn("a", None, 0), camera)
-    analyst.serve(Turn("a", jpeg_frame(), 0), CameraState("a"))
-    assert listener.events() == ["appear", "leave", "camera_lost", "camera_back"]
+        analyst.analyse(jpeg_frame(seq=seq), 0, (), seq)
+    analyst.lose("a")
+    analyst.analyse(jpeg_frame(), 0, (), 10)
+    assert [unpack_event(body).kind for _, body in sent] == ["appear", "leave", "camera_lost", "camera_back"]
+
+
+@pytest.mark.parametrize("preset", ["default", "monitor", "faces"])
+def test_a_camera_that_moves_between_analysts_gives_the_same_messages(preset):
+    frames = [jpeg_frame(compress(discs((100 + 20 * seq, 180, RED), size=(640, 480))), seq) for seq in range(8)]
+    staying, moving = analyst_for(expected := [], preset), analyst_for(got := [], preset)
+    for frame in frames:
+        for analyst in staying, moving:
+            assert analyst.analyse(frame, 0, (b"focus/", b"regions/", b"contours/"), 1)
+        camera, moving = pickle.loads(pickle.dumps(moving.take("a"), 5)), analyst_for(got, preset)
+        moving.adopt(camera)
+    assert got == expected
 
 
 def test_a_small_jpeg_is_its_own_preview():

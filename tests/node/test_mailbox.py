@@ -16,15 +16,15 @@ def frame(camera, seq=0, size=1):
     return Frame(camera, Header(seq, 0, "mono8"), bytes(size), size, 1)
 
 
-def serve(mailbox):
-    turn, _ = mailbox.take()
+def serve(mailbox, worker=0):
+    turn, _ = mailbox.take(worker)
     mailbox.finish(turn, SPENT if turn.frame else None)
     return turn.camera, turn.frame and turn.frame.header.seq
 
 
 @pytest.fixture
 def mailbox():
-    return Mailbox(lambda name: [name], lost_after_s=2)
+    return Mailbox(lambda name: [name], lost_after_s=2, workers=2)
 
 
 def test_the_newest_frame_wins_and_the_rest_are_counted(mailbox):
@@ -102,11 +102,24 @@ def test_the_bytes_held_include_frames_being_worked_on(mailbox, monkeypatch):
     assert serve(mailbox) == ("b", 0)
 
 
-def test_threads_keep_each_cameras_order_and_account_for_every_frame():
-    mailbox = Mailbox(lambda name: [], lost_after_s=2)
+def test_a_worker_is_asked_for_what_its_cameras_send_and_can_be_dismissed(mailbox):
+    for camera in "ab":
+        mailbox.put(frame(camera), 0)
+        serve(mailbox)
+    mailbox.assign("b", 1)
+    for seq, camera in enumerate("abbb"):
+        mailbox.put(frame(camera, seq), 0)
+    assert mailbox.demands(0.1) == [{"a": pytest.approx(0.09)}, {"b": pytest.approx(0.27)}]
+    assert mailbox.demands(0.1) == [{}, {}]
+    mailbox.dismiss(1)
+    assert [serve(mailbox), serve(mailbox)] == [("a", 0), ("b", 3)]
 
-    def work():
-        while taken := mailbox.take():
+
+def test_threads_keep_each_cameras_order_and_account_for_every_frame():
+    mailbox = Mailbox(lambda name: [], lost_after_s=2, workers=3)
+
+    def work(worker):
+        while taken := mailbox.take(worker):
             turn, seen = taken
             seen.append(turn.frame.header.seq)
             mailbox.finish(turn, SPENT)
@@ -115,13 +128,14 @@ def test_threads_keep_each_cameras_order_and_account_for_every_frame():
         totals = mailbox.report(0, 1)[0]
         return totals["processed"] + totals["dropped"] == totals["received"] == 20_000
 
-    workers = [threading.Thread(target=work, daemon=True) for _ in range(3)]
+    workers = [threading.Thread(target=work, args=[n], daemon=True) for n in range(3)]
     for worker in workers:
         worker.start()
     chance, last = random.Random(0), {}
     for seq in range(20_000):
         last[camera := chance.choice("abcde")] = seq
         mailbox.put(frame(camera, seq), 0)
+        mailbox.assign(camera, chance.randrange(3))
     wait_until(settled)
     mailbox.close()
     wait_until(lambda: not any(worker.is_alive() for worker in workers))

@@ -101,7 +101,7 @@ def test_a_refused_peer_is_told_and_gets_in_once_allowed_without_a_restart(keys,
     outlet, broken = Outlet(sender, output, queue=4), []
     inlets = Inlets(receiver, [source], broken.append)
     inlets.subscribe([b""])
-    closing(Repeating(lambda: (outlet.subscriptions(), outlet.send([b"secret"]))))
+    closing(Repeating(lambda: (outlet.subscriptions(), outlet.send([[b"secret"]]))))
 
     def refused():
         assert not inlets.receive(0.05)
@@ -122,5 +122,5 @@ def test_plain_pyzmq_can_use_the_key_files(keys, closing):
         PlainSubscriber(outlet.address, "", curve_publickey=public, curve_secretkey=secret, curve_serverkey=server)
     )
     wait_until(outlet.subscriptions)
-    outlet.send([b"hello"])
+    outlet.send([[b"hello"]])
     assert (peer.socket.recv(), peer.socket.mechanism) == (b"hello", zmq.CURVE)

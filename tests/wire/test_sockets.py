@@ -77,7 +77,7 @@ def test_a_publisher_that_leaves_is_no_fault_and_its_last_words_arrive(closing):
     with Sockets() as sockets:
         outlet = Outlet(sockets, endpoint, queue=4)
         assert wait_until(outlet.subscriptions) == (b"a",)
-        outlet.send([b"adieu"])
+        outlet.send([[b"adieu"]])
     assert wait_until(lambda: inlets.receive(1)) == [(endpoint, [b"adieu"])]
     assert [inlets.receive(1) for _ in range(4)] == [[]] * 4
     assert reasons == []
