@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import resource_tracker
 from multiprocessing.context import SpawnContext, SpawnProcess
 
@@ -16,15 +17,16 @@ def cores() -> int:
 
 class _Child(SpawnProcess):
     def start(self) -> None:
-        if sys.platform == "win32":
-            return super().start()
-        # A terminal signals the whole group. The child inherits this mask, so it is deaf even while it starts up.
-        resource_tracker.ensure_running()  # starting that would undo the mask
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        try:
-            super().start()
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        """On a thread, since an interrupt half-way through would leave the child without its orders."""
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(self._start_deaf).result()
+
+    def _start_deaf(self) -> None:
+        if sys.platform != "win32":
+            # A terminal signals the whole group. The child inherits this mask, so it is deaf even while it starts up.
+            resource_tracker.ensure_running()  # starting that would undo the mask
+            signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        super().start()
 
     def run(self) -> None:
         threading.Thread(target=_follow_parent, daemon=True).start()

@@ -1,6 +1,6 @@
 """Time `salnode analyze` on a video against a bare loop of decoding and `Pipeline.process`, and weigh its memory.
 
-    python tools/benchmark_batch.py VIDEO [--preset NAME] [--cores N] [--rounds N]
+    python -m tools.benchmark_batch VIDEO [--preset NAME] [--cores N] [--rounds N]
 
 The command runs on the video, and on the video joined to itself ten times (by ffmpeg, without encoding it again).
 The difference between the two is the cost of a frame without the start-up. The bare loop runs on the long video.
@@ -23,6 +23,7 @@ import psutil
 
 from salnode import Pipeline, Settings
 from salnode.warming import warm_up
+from tools.usage import resident_mb
 
 TIMES = 10
 
@@ -45,18 +46,18 @@ def bare_loop(video: Path, preset: str) -> Run:
 
 def command(video: Path, preset: str, out: Path) -> Run:
     """The whole command. Its memory is that of all its processes together."""
-    began, peak = time.perf_counter(), 0
+    began, peak = time.perf_counter(), 0.0
     run = psutil.Popen(
         [sys.executable, "-m", "salnode", "analyze", video, "--out", out, "--overwrite", "--preset", preset]
     )
     while run.poll() is None:
         with suppress(psutil.NoSuchProcess):
-            peak = max(peak, sum(process.memory_info().rss for process in [run, *run.children()]))
+            peak = max(peak, resident_mb(run))
         with suppress(psutil.TimeoutExpired):
             run.wait(0.25)
     seconds = time.perf_counter() - began
     with (out / "results.jsonl").open("rb") as lines:
-        return Run(sum(1 for _ in lines), seconds, peak / 1e6)
+        return Run(sum(1 for _ in lines), seconds, peak)
 
 
 def main() -> None:

@@ -22,6 +22,7 @@ import psutil
 from salnode import Subscriber
 from tests.processes import DEADLINE_S, NodeProcess, Process, free_endpoint, wait_until
 from tests.viewer.chromium import open_chromium, page_address
+from tools.usage import cpu_seconds
 
 FPS = 30
 SETTLE_S = 3
@@ -38,7 +39,7 @@ def measure(name: str, results: Subscriber, pids: list[int], seconds: float, sho
 
     def sample() -> list[float]:
         status = results.receive_status(DEADLINE_S)
-        cpu_s = [sum(psutil.Process(pid).cpu_times()[:2]) for pid in pids]
+        cpu_s = [cpu_seconds(psutil.Process(pid)) for pid in pids]
         return [status.uptime_s, status.received, status.dropped, shown(), *cpu_s]
 
     time.sleep(SETTLE_S)

@@ -1,6 +1,6 @@
 """Measure a real node over loopback: start time, latency, freshness under a flood, memory, and load.
 
-    python tools/benchmark_wire.py VIDEO [--seconds 10] [--cameras 10] [--preset default]
+    python -m tools.benchmark_wire VIDEO [--seconds 10] [--cameras 10] [--preset default]
 
 The senders and the subscriber run in this process and share the machine with the node. Needs psutil.
 """
@@ -27,6 +27,7 @@ from salnode.warming import warm_up
 from salnode.wire.frames import Header, describe_frame
 from salnode.wire.pixels import compress, decode_frame
 from salnode.wire.status import Status
+from tools.usage import cpu_seconds, resident_mb
 
 SIZE = 640, 480
 FRAMES = 120
@@ -35,6 +36,7 @@ PERIOD_NS = 10**9 // FPS
 FLOOD_FPS = 1000
 JPEG_QUALITY = 85
 PATIENCE_S = 30
+SETTLE_S = 4
 
 
 class Node(NamedTuple):
@@ -42,12 +44,6 @@ class Node(NamedTuple):
     camera: FramePublisher
     output: str
     start_s: float
-
-    def cpu_s(self) -> float:
-        return sum(sum(one.cpu_times()[:2]) for one in (self.process, *self.process.children()))
-
-    def memory_mb(self) -> float:
-        return sum(one.memory_info().rss for one in (self.process, *self.process.children())) / 1e6
 
 
 @contextmanager
@@ -136,7 +132,7 @@ def flood(node: Node, frames: list[Array], seconds: float) -> None:
         for tick in ticks(FLOOD_FPS, seconds):
             node.camera.send(frames[tick % len(frames)])
 
-    ages_ms, memory_mb = [], [node.memory_mb()]
+    ages_ms, memory_mb = [], [resident_mb(node.process)]
     with Subscriber(node.output) as results:
         before = next_status(results)
         sender = threading.Thread(target=send, daemon=True)
@@ -145,7 +141,7 @@ def flood(node: Node, frames: list[Array], seconds: float) -> None:
             if result := results.receive(0.1):
                 ages_ms.append((time.time_ns() - result.stamp_ns) / 1e6)
             if len(ages_ms) % 50 == 0:
-                memory_mb.append(node.memory_mb())
+                memory_mb.append(resident_mb(node.process))
         received = next_status(results).received - before.received
     show(f"a result's age, {FLOOD_FPS} frames a second offered (median)", f"{statistics.median(ages_ms):.1f} ms")
     show("  frames received, and results", f"{received / seconds:.0f} and {len(ages_ms) / seconds:.0f} a second")
@@ -162,22 +158,31 @@ def direct_jpeg_ms(jpegs: list[bytes], settings: Settings) -> float:
     return 1000 * (time.thread_time() - started_s) / len(frames)
 
 
-def load(node: Node, jpegs: list[bytes], cameras: int, fps: int, seconds: float, direct_ms: float) -> None:
-    """Cameras evenly out of step, each at its own place in the video, with path, regions and contours subscribed."""
+def load(node: Node, jpegs: list[bytes], settings: Settings, cameras: int, fps: int, seconds: float) -> None:
+    """Cameras evenly out of step, each at its own place in the video, with path, regions and contours subscribed.
+
+    Counts are between two statuses. The bare loop is timed just before and after, since the machine's speed drifts.
+    """
+    direct_ms, samples = direct_jpeg_ms(jpegs, settings), []
     with Subscriber(node.output) as results:
-        before, cpu_s, sent = next_status(results), node.cpu_s(), 0
-        for sent in ticks(cameras * fps, seconds):
+        idle = next_status(results)
+        for sent in ticks(cameras * fps, SETTLE_S + seconds):
             seq, camera = divmod(sent, cameras)
             jpeg = jpegs[(seq + camera * len(jpegs) // cameras) % len(jpegs)]
-            node.camera.send_encoded(Header(seq, seq * PERIOD_NS, "jpeg"), jpeg, f"{camera} at {fps}")
-        cpu_s = node.cpu_s() - cpu_s
-        processed = next_status(results).processed - before.processed
-    frame_ms = 1000 * cpu_s / processed
-    show(f"{cameras} JPEG cameras at {fps} frames a second: processed", f"{processed / seconds:.0f} a second")
-    show("  dropped", f"{1 - processed / (sent + 1):.2%}")
-    show("  the node's CPU time a frame", f"{frame_ms:.2f} ms, {frame_ms / direct_ms:.2f} times decode and `process`")
-    show("  cores used by the node", f"{cpu_s / seconds:.2f}")
-    show("  the node's memory", f"{node.memory_mb():.0f} MB")
+            node.camera.send_encoded(Header(seq, seq * PERIOD_NS, "jpeg"), jpeg, str(camera))
+            if camera == 0 and (status := results.receive_status(0)) and status.uptime_s > idle.uptime_s + SETTLE_S:
+                samples.append((status, cpu_seconds(node.process)))
+    direct_ms = (direct_ms + direct_jpeg_ms(jpegs, settings)) / 2
+    (before, used_s), (after, cpu_s) = samples[0], samples[-1]
+    span_s, processed = after.uptime_s - before.uptime_s, after.processed - before.processed
+    frame_ms = 1000 * (cpu_s - used_s) / processed
+    show(f"{cameras} JPEG cameras at {fps} frames a second: processed", f"{processed / span_s:.0f} a second")
+    show("  dropped", f"{(after.dropped - before.dropped) / (after.received - before.received):.2%}")
+    show(f"  dropped in the first {SETTLE_S} s", f"{before.dropped / before.received:.1%}")
+    show("  the node's CPU time a frame", f"{frame_ms:.2f} ms")
+    show("  decode and `process` in a bare loop", f"{direct_ms:.2f} ms, so {frame_ms / direct_ms:.2f} times")
+    show("  cores used by the node", f"{(cpu_s - used_s) / span_s:.2f}")
+    show("  the node's memory", f"{resident_mb(node.process):.0f} MB")
 
 
 def show(measure: str, value: str) -> None:
@@ -202,11 +207,9 @@ def main() -> None:
         show("start to ready, with the kernels compiled", f"{node.start_s:.2f} s")
         latency(node, frames, settings, options.seconds)
         flood(node, frames, options.seconds)
-    direct_ms = direct_jpeg_ms(jpegs, settings)
-    show("decode and `process` of a JPEG, back to back (mean)", f"{direct_ms:.2f} ms")
     for fps in FPS, 4 * FPS:
         with running_node(options.preset, options.cameras) as node:
-            load(node, jpegs, options.cameras, fps, options.seconds, direct_ms)
+            load(node, jpegs, settings, options.cameras, fps, options.seconds)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,9 @@ FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 out_option = click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="File to write."
 )
+start_option = click.option(
+    "--start", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Go on from these weights."
+)
 seed_option = click.option("--seed", default=0, show_default=True)
 
 
@@ -23,7 +26,7 @@ def fit(threads: int) -> None:
 
 @fit.command("context")
 @click.argument("folder", type=FOLDER)
-@click.option("--start", type=click.Path(exists=True, dir_okay=False, path_type=Path), help="Go on from these weights.")
+@start_option
 @click.option("--steps", default=25_000, show_default=True)
 @seed_option
 @out_option
@@ -37,14 +40,15 @@ def fit_context(folder: Path, start: Path | None, steps: int, seed: int, out: Pa
 @fit.command("faces")
 @click.argument("folder", type=FOLDER)
 @click.option("--backdrops", type=FOLDER, help="Images and masks whose unmasked parts hold no faces.")
+@start_option
 @click.option("--steps", default=22_000, show_default=True)
 @seed_option
 @out_option
-def fit_faces(folder: Path, backdrops: Path | None, steps: int, seed: int, out: Path) -> None:
+def fit_faces(folder: Path, backdrops: Path | None, start: Path | None, steps: int, seed: int, out: Path) -> None:
     """The face network, from FOLDER/images and FOLDER/boxes.json (file name to head boxes)."""
     from tools.fitting import faces
 
-    faces.fit(folder, backdrops, steps, seed, out)
+    faces.fit(folder, backdrops, start, steps, seed, out)
 
 
 @fit.command("contours")

@@ -26,6 +26,7 @@ from salnode.wire.status import Status
 from tests.peers import RED, Plain, PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
 from tests.processes import NodeProcess, Process, free_endpoint
 from tools.fuzz import damaged, frame_samples
+from tools.usage import resident_mb
 
 ENCODINGS = ("raw", "raw", "raw", "jpeg", "jpeg", "png")
 SIZES = [(640, 480), (240, 320), (1280, 720), (320, 240)]
@@ -155,7 +156,7 @@ def soak(seconds: float, fps: float, preset: str) -> dict[str, bool]:
         rig, faults, memory_mb = Rig(stack, fps, preset), Counter[str](), []
         process, end_s = psutil.Process(rig.node.pid), time.monotonic() + seconds
         try:
-            with Repeating(lambda: rig.node.running and memory_mb.append(process.memory_info().rss / 1e6), 0.25):
+            with Repeating(lambda: rig.node.running and memory_mb.append(resident_mb(process)), 0.25):
                 for fault in itertools.takewhile(lambda _: time.monotonic() < end_s, itertools.cycle(FAULTS)):
                     fault(rig)
                     faults[fault.__name__.replace("_", " ")] += 1

@@ -23,11 +23,10 @@ _BAR = "{percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 
 class Summary(Struct):
-    """`files` gave results, `resumed` of them in an earlier run. `passed_over` were of other kinds."""
+    """`files` gave results. `passed_over` were of other kinds."""
 
     files: int = 0
     frames: int = 0
-    resumed: int = 0
     problems: int = 0
     passed_over: int = 0
 
@@ -59,7 +58,7 @@ def analyze_files(
     ):
         outcomes = dict(folder.finished)
         left = [job for job in plan.jobs if job.key not in outcomes]
-        summary.resumed = done = len(plan.jobs) - len(left)
+        done = len(plan.jobs) - len(left)
         if done:
             log.info("resuming: %d of %d files are done", done, len(plan.jobs))
         unmerged = deque(plan.jobs)

@@ -1,4 +1,4 @@
-"""Optical flow with one vector a tile, by inverse search from coarse to fine (Kroeger et al. 2016).
+"""Optical flow with one vector a tile, by inverse search from coarse to fine, as in OpenCV's DIS flow.
 
 A flow is (rows, columns, 2): for each tile of a picture, the x and y from there to where it was.
 """

@@ -30,7 +30,7 @@ def previews(node):
 def publish(node, number):
     result = Result(camera="front", seq=number, stamp_ns=number, width=number, height=1, preview=bytes(50_000))
     for part in ("path", "regions", "contours", "preview"):
-        node.send([topic(PARTS[part], "front"), pack_part(part, result)])
+        node.send([[topic(PARTS[part], "front"), pack_part(part, result)]])
 
 
 async def next_number(page, node):

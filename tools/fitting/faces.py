@@ -137,5 +137,5 @@ def loss(outputs: Tensor, wanted: Tensor) -> Tensor:
     return (entropy + 4 * torch.sum(misplaced * on)) / len(on)
 
 
-def fit(folder: Path, backdrops: Path | None, steps: int, seed: int, out: Path) -> None:
-    fit_network(PLAN, Patches(folder, backdrops).draw, loss, steps, seed, out)
+def fit(folder: Path, backdrops: Path | None, start: Path | None, steps: int, seed: int, out: Path) -> None:
+    fit_network(PLAN, Patches(folder, backdrops).draw, loss, steps, seed, out, start=start)
