@@ -16,6 +16,7 @@ from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from pkgutil import resolve_name
+from typing import TypeVar
 from unittest.mock import patch
 
 import click
@@ -32,6 +33,7 @@ from tools.fitting.photos import pictures_in, read
 
 PRESETS = ("published", "default", "monitor", "faces")
 VGA, HD = (640, 480), (1920, 1080)
+DECODING = "`cv2.imdecode` alone"
 STAGES = {
     "shrink": ["cues.shrink"],
     "context network": ["importance.context.see_context"],
@@ -50,6 +52,7 @@ STAGES = {
     "result": ["pipeline:Report.regions", "pipeline:Report.path", "pipeline:Report.labels"],
 }
 Job = Callable[[int], object]
+Key = TypeVar("Key")
 
 
 def footage(path: Path) -> Iterator[Array]:
@@ -71,6 +74,15 @@ def stream(preset: str, frames: Sequence[Array]) -> Job:
     return lambda index: pipeline.process(frames[index], next(stamps))
 
 
+def jpeg_stream(preset: str, jpegs: Sequence[Array]) -> Job:
+    """Decoded as the node does."""
+    pipeline, stamps = salnode.Pipeline(salnode.Settings.preset(preset)), count(0, 33_000_000)
+    sent = [describe_frame("camera", Header(0, 0, "jpeg"), jpeg.tobytes()) for jpeg in jpegs]
+    size = sent[0].width, sent[0].height
+    needed = needed_size(*size, pipeline.settings)
+    return lambda index: pipeline.process(decode_frame(sent[index], needed), next(stamps), frame_size=size)
+
+
 def peer(frames: Sequence[Array]) -> Job:
     if not hasattr(cv2, "ximgproc"):
         raise click.ClickException("the peer needs opencv-contrib-python-headless in place of opencv-python-headless")
@@ -78,7 +90,7 @@ def peer(frames: Sequence[Array]) -> Job:
     return lambda index: segmenter.processImage(small[index])
 
 
-def race(jobs: dict[str, Job], frames: int) -> dict[str, Array]:
+def race(jobs: dict[Key, Job], frames: int) -> dict[Key, Array]:
     """Each job's milliseconds a frame. They take turns in short runs, so that a slow spell falls on all alike."""
     times = defaultdict(list)
     for job in jobs.values():
@@ -130,31 +142,26 @@ def by_stage(frames: Sequence[Array]) -> None:
 
 
 def by_input(frames: Sequence[Array]) -> None:
-    frames, rng = frames[:: max(1, len(frames) // 40)][:40], np.random.default_rng(0)
+    step, rng = max(len(frames) // 4, 10), np.random.default_rng(0)
+    frames = [frame for first in range(0, len(frames), step) for frame in frames[first : first + 10]]
     y, x = np.mgrid[:480, :640]
     board = np.repeat(((x // 16 + y // 16) % 2 * 255).astype(np.uint8)[..., None], 3, axis=2)
-    inputs = {f"{w}x{h}": partial(resized, frames, (w, h)) for w, h in ((320, 240), VGA, HD, (3840, 2160))} | {
-        "640x480 blank": lambda: [np.zeros_like(board) for _ in frames],
-        "640x480 noise": lambda: [rng.integers(256, size=board.shape, dtype=np.uint8) for _ in frames],
-        "640x480 checkerboard": lambda: [np.roll(board, shift, axis=1) for shift in range(len(frames))],
+    raw = {size: resized(frames, size) for size in ((320, 240), VGA, HD, (3840, 2160))}
+    inputs = {f"{width}x{height}": pictures for (width, height), pictures in raw.items()} | {
+        "640x480 blank": [np.zeros_like(board) for _ in frames],
+        "640x480 noise": [rng.integers(256, size=board.shape, dtype=np.uint8) for _ in frames],
+        "640x480 checkerboard": [np.roll(board, shift, axis=1) for shift in range(len(frames))],
     }
-    rows = []
-    for name, make in inputs.items():
-        pictures = make()
-        times = race({preset: stream(preset, pictures) for preset in PRESETS}, len(frames))
-        rows.append((name, *map(np.median, times.values()), ""))
-    for size in ((320, 240), VGA, HD, (3840, 2160)):
-        jpegs = [cv2.imencode(".jpg", frame, [cv2.IMWRITE_JPEG_QUALITY, 85])[1] for frame in resized(frames, size)]
-        sent = [describe_frame("camera", Header(0, 0, "jpeg"), jpeg.tobytes()) for jpeg in jpegs]
-
-        def as_the_node_does(pipeline: salnode.Pipeline, sent: list = sent, size: tuple[int, int] = size) -> Job:
-            needed = needed_size(*size, pipeline.settings)
-            return lambda i: pipeline.process(decode_frame(sent[i], needed), i * 33_000_000, frame_size=size)
-
-        jobs = {preset: as_the_node_does(salnode.Pipeline(salnode.Settings.preset(preset))) for preset in PRESETS}
-        times = race(jobs | {"": lambda i, jpegs=jpegs: cv2.imdecode(jpegs[i], cv2.IMREAD_COLOR)}, len(frames))
-        rows.append(("{}x{} JPEG, with decoding".format(*size), *map(np.median, times.values())))
-    table(("median ms", *PRESETS, "`cv2.imdecode` alone"), rows)
+    jobs = {(name, preset): stream(preset, pictures) for preset in PRESETS for name, pictures in inputs.items()}
+    for size, pictures in raw.items():
+        name = "{}x{} JPEG, with decoding".format(*size)
+        jpegs = [cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1] for picture in pictures]
+        jobs |= {(name, preset): jpeg_stream(preset, jpegs) for preset in PRESETS}
+        jobs[name, DECODING] = lambda index, jpegs=jpegs: cv2.imdecode(jpegs[index], cv2.IMREAD_COLOR)
+    rounds = [race(jobs, len(frames)) for _ in range(3)]
+    times = {key: np.median([one[key] for one in rounds]) for key in jobs}
+    columns, names = (*PRESETS, DECODING), dict.fromkeys(name for name, _ in jobs)
+    table(("median ms", *columns), [(name, *(times.get((name, column), "") for column in columns)) for name in names])
 
 
 def starts(_: Sequence[Array]) -> None:

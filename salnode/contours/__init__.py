@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from salnode.arrays import Bytes, Floats
-from salnode.contours.energy import grey_energy
+from salnode.arrays import Bools, Bytes, Floats
+from salnode.contours.energy import frame_sigma, grey_energy
 from salnode.contours.support import find_candidates, weigh
 from salnode.contours.thresholds import SLOPE, noise_floor, threshold_map
 from salnode.contours.tracing import Chains, Polylines, Ridges, find_ridges, link, strong_stretches
@@ -22,7 +22,8 @@ def energy_contours(image_bgr: Bytes, scene: Scene, settings: Contours) -> Polyl
     planes = grey_energy(image_bgr)
     energy = planes[2]
     ridges = find_ridges(planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile))
-    return _trace(ridges, link(ridges, energy.shape), energy, np.zeros(len(ridges.pixels), np.float32), scene, settings)
+    loud = energy.take(ridges.pixels) > noise_floor(energy, frame_sigma(energy))
+    return _trace(ridges, link(ridges, energy.shape), np.ones_like(loud), loud, scene, settings)
 
 
 def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Contours) -> Polylines:
@@ -30,11 +31,10 @@ def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Conto
     strictness = settings.threshold / SLOPE
     candidates = find_candidates(lab, scene, strictness)
     odds = weigh(network, candidates) - 2 * math.log(strictness)
-    return _trace(candidates.ridges, candidates.chains, candidates.energy, odds, scene, settings)
+    return _trace(candidates.ridges, candidates.chains, odds > WEAK, (odds > STRONG) & candidates.loud, scene, settings)
 
 
-def _trace(ridges: Ridges, chains: Chains, energy: Floats, odds: Floats, scene: Scene, settings: Contours) -> Polylines:
-    weak, strong = odds > WEAK, (odds > STRONG) & (energy.take(ridges.pixels) > noise_floor(energy))
+def _trace(ridges: Ridges, chains: Chains, weak: Bools, strong: Bools, scene: Scene, settings: Contours) -> Polylines:
     if "ignored" in scene.planes:
         weak &= scene.planes["ignored"].take(ridges.pixels) == 0
     return Polylines(*strong_stretches(ridges.points, *chains, weak, strong, settings.shortest))

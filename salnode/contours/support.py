@@ -5,9 +5,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from salnode.arrays import Array, Bytes, Floats, Ints
+from salnode.arrays import Array, Bools, Bytes, Floats, Ints
 from salnode.contours.energy import colour_energy, frame_sigma
-from salnode.contours.thresholds import FAINTEST_STEP, SLOPE, WINDOW, local_power, oed_threshold
+from salnode.contours.thresholds import SLOPE, WINDOW, local_power, noise_floor, oed_threshold
 from salnode.contours.tracing import Chains, Ridges, find_ridges, link
 from salnode.importance.network import Network, Shape
 from salnode.importance.scene import Scene
@@ -31,7 +31,8 @@ ALONG = 6
 class Candidates(NamedTuple):
     ridges: Ridges
     chains: Chains
-    energy: Floats
+    loud: Bools
+    """The points whose energy is more than noise."""
     cues: Bytes
     """(ridge points, CUES), and then zeros to fill the last `ROW`."""
 
@@ -41,13 +42,16 @@ def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candi
     fine = colour_energy(lab)
     energy, half, pooled = fine[2], halved(lab), halved(fine[2:3])[0]
     overall, local = frame_sigma(energy), local_power(pooled, WINDOW // 2)
-    least = oed_threshold(local, overall, SLOPE, LENIENCE * min(strictness, 1.0), FAINTEST_STEP**2 / 2)
+    floor = noise_floor(energy, overall)
+    least = oed_threshold(local, overall, SLOPE, LENIENCE * min(strictness, 1.0), floor / 2)
     ridges = find_ridges(fine, np.asarray(cv2.resize(least, energy.shape[::-1]), np.float32))
     chains = link(ridges, energy.shape)
     broad = half, colour_energy(half), local, cv2.blur(np.sqrt(pooled), (3, 3))
     regions = scene.segments.labels, scene.means, scene.areas
     cues = _describe(*ridges, fine, overall, *broad, scene.planes["context"], scene.planes["outline"], *regions)
-    return Candidates(ridges, chains, energy, _with_chain_cues(cues, ridges.normals, *chains))
+    return Candidates(
+        ridges, chains, energy.take(ridges.pixels) > floor, _with_chain_cues(cues, ridges.normals, *chains)
+    )
 
 
 def weigh(network: Network, candidates: Candidates) -> Floats:

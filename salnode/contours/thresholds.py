@@ -56,10 +56,10 @@ def threshold_map(energy: Floats, method: str, slope: float, percentile: float) 
     raise ValueError(f"{method!r} is not one of Sarma's thresholds: see the setting contours.method")
 
 
-def noise_floor(energy: Floats) -> float:
-    """The energy that a contour must reach somewhere to be more than sensor noise.
+def noise_floor(energy: Floats, overall: float) -> float:
+    """The energy that a contour must reach somewhere to be more than sensor noise. `overall` is its σ.
 
     Energy in a picture of something has a heavy tail (III.D). Where it has none, the frame is mostly noise.
     """
     quartile = grid_quantile(energy, 1, 5, 0.25)
-    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if frame_sigma(energy) < HEAVY_TAIL * quartile else 0)
+    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if overall < HEAVY_TAIL * quartile else 0)

@@ -13,11 +13,16 @@ from salnode.settings.sections import Segmentation
 MAX_REGIONS = 256
 SPECK = 6.0
 """Pixels under which no contrast saves a region."""
+_RELUCTANCE = np.array([0, FAR, 1e6], np.float32)
+"""To join a pixel that is kept, that is lost, and that has joined another."""
 
 
 @kernel
 def remove_thin(clusters: Ints, lab: Floats) -> None:
-    """Open each cluster with a 2x2 square, in place. A lost pixel joins the kept neighbour nearest to it in colour."""
+    """Open each cluster with a 2x2 square, in place.
+
+    A lost pixel joins the kept neighbour nearest to it in colour, or else the nearest that has joined one.
+    """
     height, width = clusters.shape
     flat, colours, pixels = clusters.reshape(-1), lab.reshape(len(lab), -1), clusters.size
     squares = np.zeros(pixels + width + 1, np.uint8)  # at each square's bottom right
@@ -34,9 +39,9 @@ def remove_thin(clusters: Ints, lab: Floats) -> None:
         ways = (-width * (pixel >= width), -1 * (x > 0), 1 * (x < width - 1), width * (pixel + width < pixels))
         for way in ways:  # without branches, which would be guessed wrong
             other = unsigned(pixel + way)
-            step = squared_step(colours, unsigned(pixel), other) + single(FAR) * single(lost[other])
+            step = squared_step(colours, unsigned(pixel), other) + _RELUCTANCE[lost[other]]
             best, nearest = other if step < nearest else best, min(step, nearest)
-        flat[pixel] = flat[best]
+        flat[pixel], lost[pixel] = flat[best], 1 + (best != pixel)
 
 
 def clean_up(graph: RegionGraph, pixels: int, settings: Segmentation) -> tuple[RegionGraph, Ints]:

@@ -12,6 +12,8 @@ from salnode.settings.sections import Segmentation
 
 NEIGHBOUR_SHARE = 0.004
 FEWEST_NEIGHBOURS = 8
+TILT = 0.002
+"""Added to the last sample's density for the climb, so that a plateau has one peak and not hundreds."""
 PEAK_SPACING = 0.5
 """Neighbouring peaks closer than this many bandwidths are one."""
 
@@ -42,12 +44,14 @@ def find_modes(points: Floats, settings: Segmentation) -> Modes:
 @kernel
 def climb_to_peaks(points: Floats, neighbours: Ints, density: Floats, squared_spacing: float) -> Ints:
     """Sets of the samples that reach one peak by steps to their densest neighbours. Close peaks that meet are one."""
-    uphill = np.empty(len(density), np.int32)
+    uphill, height = np.empty(len(density), np.int32), np.empty(len(density), np.float32)
     for sample in range(len(density)):
-        best, highest = sample, density[sample]
+        height[sample] = density[sample] + TILT * sample / len(density)
+    for sample in range(len(density)):
+        best, highest = sample, height[sample]
         for slot in range(neighbours.shape[1]):
             other = unsigned(neighbours[sample, slot])
-            best, highest = signed(other) if density[other] > highest else best, max(highest, density[other])
+            best, highest = signed(other) if height[other] > highest else best, max(highest, height[other])
         uphill[sample] = best
     peak = np.empty(len(density), np.int32)
     for sample in range(len(density)):

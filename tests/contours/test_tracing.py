@@ -83,10 +83,11 @@ def test_the_cues_of_a_straight_edge():
     settings = salnode.Settings()
     found = support.find_candidates(lab, Scene(segment(lab, settings.segmentation), settings.ranking, planes))
     middle = np.abs(found.ridges.points - (29.5, 20)).sum(axis=1).argmin()
-    cues, strength = found.cues[middle] / 255, found.energy.max()
+    plane = energy.colour_energy(lab)[2]
+    cues, strength = found.cues[middle] / 255, plane.max()
     expected = {
         0: strength**0.5 / (strength**0.5 + 15),
-        2: strength / (strength + 2 * energy.frame_sigma(found.energy)),
+        2: strength / (strength + 2 * energy.frame_sigma(plane)),
         4: 0,  # no colour
         7: 30 / 45,
         8: 0,

@@ -47,9 +47,9 @@ def test_climbing_and_peak_merging(seed, spacing):
     points, _ = cloud(seed)
     neighbours, _ = nearest_neighbours(*in_order(points), 4, np.inf)
     heights = np.random.default_rng(seed).random(len(points), np.float32)
-    peak = np.arange(len(points))
+    peak, tilted = np.arange(len(points)), heights + density.TILT * np.arange(len(points)) / len(points)
     for _ in points:
-        peak = np.array([max([here, *neighbours[here]], key=heights.__getitem__) for here in peak])
+        peak = np.array([max([here, *neighbours[here]], key=tilted.__getitem__) for here in peak])
     expected, apart = peak.copy(), squared_distances(points)
     for sample, others in enumerate(neighbours):
         for other in others:

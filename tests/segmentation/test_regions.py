@@ -77,11 +77,11 @@ def test_thin_pixels_join_the_closest_kept_neighbour(shape):
     kept = np.zeros(shape, bool)
     for y, x in np.ndindex(shape[0] - 1, shape[1] - 1):
         kept[y : y + 2, x : x + 2] |= np.ptp(clusters[y : y + 2, x : x + 2]) == 0
-    expected = clusters.copy()
+    expected, settled = clusters.copy(), kept.copy()
     for y, x in np.argwhere(~kept):
-        near = [(v, u) for v, u in np.argwhere(kept) if abs(v - y) + abs(u - x) == 1]
-        if near:
-            expected[y, x] = clusters[min(near, key=lambda p: np.linalg.norm(lab[:, p[0], p[1]] - lab[:, y, x]))]
+        if near := [(v, u) for v, u in np.argwhere(settled) if abs(v - y) + abs(u - x) == 1]:
+            best = min(near, key=lambda p: (not kept[p], np.linalg.norm(lab[:, p[0], p[1]] - lab[:, y, x])))
+            expected[y, x], settled[y, x] = expected[best], True
     cleanup.remove_thin(clusters, lab)
     np.testing.assert_array_equal(clusters, expected)
 
