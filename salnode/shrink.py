@@ -17,8 +17,8 @@ def shrink(image_bgr: Bytes, size: tuple[int, int]) -> Bytes:
     """A new picture of `size`, (width, height), in which each pixel is the mean of the area that it covers."""
     height, width, _ = image_bgr.shape
     rows = np.ascontiguousarray(image_bgr).reshape(height, 3 * width)
-    if 3 * width < STRETCH:
-        rows = np.pad(rows, ((0, 0), (0, STRETCH)))
+    if 3 * width < STRETCH:  # reading one row runs on into the next ones
+        rows = np.pad(rows, ((0, STRETCH), (0, 0)))
     rows.flags.writeable = False  # on this view alone, so that writable and read-only frames share one compilation
     return _average_areas(rows, *_taps(height, size[1]), *_taps(width, size[0]))
 
@@ -37,13 +37,14 @@ def _taps(length: int, shrunk: int) -> tuple[Ints, Floats]:
 def _average_areas(rows: Bytes, tops: Ints, row_shares: Floats, lefts: Ints, column_shares: Floats) -> Bytes:
     """Four rows of the result at a time: each is summed down the frame's columns, and then all four across."""
     height, (width, taps), length = len(tops), column_shares.shape, rows.shape[1]
-    pitch, span = length + 3 * taps + 4, 3 * width + 4
+    room, span = length + 3 * taps + STRETCH, 3 * width + 4
+    pitch = room if height > 1 else 0  # a single row may be very long
     small = np.empty((height, 3 * width), np.uint8)
-    bands, lines = np.zeros(4 * pitch, np.float32), np.empty(4 * span, np.float32)
+    bands, lines = np.zeros(3 * pitch + room, np.float32), np.empty(4 * span, np.float32)
     for first in range(0, height, 4):
         for y in range(first, min(first + 4, height)):
             for start in range(0, length, STRETCH):
-                x = min(start, length - STRETCH)
+                x = min(start, max(length - STRETCH, 0))
                 a = b = c = d = fill(0)
                 for tap in range(min(row_shares.shape[1], len(rows) - tops[y])):
                     at, share = (tops[y] + tap) * length + x, spread(row_shares, y * row_shares.shape[1] + tap)

@@ -150,7 +150,7 @@ def _with_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) -
             cues[point, 19] = share * (running[last, 3] - running[first, 3])
     flat, levels = cues.reshape(-1), np.zeros((len(cues) // ROW + 1) * ROW * CUES, np.uint8)
     for index in range(len(flat)):
-        levels[index] = np.int32(single(255) * flat[index] + single(0.5))
+        levels[index] = np.int32(single(255) * min(flat[index], single(1)) + single(0.5))
     return levels.reshape(-1, CUES)
 
 

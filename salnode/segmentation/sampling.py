@@ -112,7 +112,7 @@ def claim_pixels(features: Floats, width: int, seeds: Ints, first: int, cell: fl
     across, look = np.empty(2 * (reach + LANES) + 1, np.float32), np.empty((count, LANES), np.float32)
     for place in range(len(across)):
         offset = place - reach - LANES
-        across[place] = step_cost * offset**2 if abs(offset) <= reach else 2 * FAR
+        across[place] = step_cost * offset**2 + 1e-20 if abs(offset) <= reach else 2 * FAR  # a tagged 0 is denormal
     for index in range(len(seeds)):
         seed_y, seed_x = (
             signed(unsigned(seeds[index]) // unsigned(width)),

@@ -45,7 +45,7 @@ def test_each_pixel_goes_to_the_nearest_seed_in_reach(cell):
     apart = ((flat[:, :, None] - flat[:, None, seeds]) ** 2).sum(axis=0)
     apart += (sampling.CELL_COST / cell) ** 2 * (offsets**2).sum(axis=0)
     apart[np.abs(offsets).max(axis=0) > int(sampling.REACH * cell + 1)] = np.inf
-    np.testing.assert_allclose(np.where(claimed, claims.ravel(), np.inf), apart.min(axis=1), rtol=1e-4, atol=1e-30)
+    np.testing.assert_allclose(np.where(claimed, claims.ravel(), np.inf), apart.min(axis=1), rtol=1e-4, atol=1e-19)
     np.testing.assert_array_equal(claims.view(np.int32).ravel()[claimed] & 63, apart.argmin(axis=1)[claimed])
 
 
