@@ -1,5 +1,6 @@
 """`salnode run`."""
 
+import gc
 import os
 from typing import Any
 
@@ -46,6 +47,7 @@ def command(settings: Settings, inputs: tuple[str, ...], input_format: str, rgb:
     """Run the node: camera frames in; focus paths, regions and contours out."""
     sources = [Input.parse(text, input_format, rgb) for text in inputs]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read as numpy loads; its own threads would only spin
+    gc.disable()  # until the node is ready, since loading makes much that lasts and little garbage
     from salnode.node.service import NodeOptions, run_node
 
     log_native_errors()

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pickle import PickleBuffer
 from typing import Any
 
 from msgspec.structs import replace
@@ -114,7 +115,7 @@ class Crew:
                 self._analyst.lose(seat.name)
                 return None
             self._move(seat, helper)
-            frame = replace(turn.frame, pixels=bytes(turn.frame.pixels)) if helper else turn.frame
+            frame = replace(turn.frame, pixels=PickleBuffer(turn.frame.pixels)) if helper else turn.frame
             arguments = frame, turn.arrived_s, self._outlet.subscriptions(), next(self._serials)
             spent: Spent | None = self._call(helper, Analyst.analyse, *arguments)
             return spent

@@ -19,7 +19,7 @@ from salnode.wire.complaints import Complaints
 
 log = logging.getLogger(__name__)
 
-_READ_BYTES = 1 << 18
+_READ_BYTES = 1 << 16
 
 
 class Helper:
@@ -64,14 +64,23 @@ class _Channel:
         self._peer, self._reader = peer, peer.makefile("rb", _READ_BYTES)
 
     def send(self, *message: Any) -> None:
-        body = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
-        self._peer.sendall(len(body).to_bytes(8, "little") + body)
+        """Arrays and any `PickleBuffer` in the message follow its pickle, uncopied."""
+        buffers: list[pickle.PickleBuffer] = []
+        body = pickle.dumps(message, 5, buffer_callback=buffers.append)
+        head = pickle.dumps((body, [buffer.raw().nbytes for buffer in buffers]))
+        self._peer.sendall(len(head).to_bytes(8, "little") + head)
+        for buffer in buffers:
+            self._peer.sendall(buffer.raw())
 
     def receive(self) -> Any:
-        size = int.from_bytes(self._reader.read(8), "little")
-        if len(body := self._reader.read(size)) < max(size, 1):
+        body, sizes = pickle.loads(self._read(int.from_bytes(self._read(8), "little")))
+        return pickle.loads(body, buffers=[self._read(size) for size in sizes])
+
+    def _read(self, size: int) -> bytearray:
+        data = bytearray(size)
+        if self._reader.readinto(data) != size:
             raise ConnectionError("its process has ended")
-        return pickle.loads(body)
+        return data
 
 
 def _serve(parent: socket.socket, log_level: int) -> None:

@@ -71,6 +71,7 @@ def run_node(options: NodeOptions, settings: Settings) -> None:
         Pipeline(settings)  # a bad model file is an error now, not at every frame
         warm_up()
         gc.freeze()  # a full collection would otherwise walk all of numba in the middle of some frame
+        gc.enable()
         node.serve()
 
 

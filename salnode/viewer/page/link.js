@@ -2,6 +2,8 @@
 
 import { decodeFrame } from "./frame.js";
 
+const DRAWING_SHARE = 0.3;
+const LONGEST_REST_MS = 250;
 const RETRY_MS = 1000;
 const SILENCE_MS = 6000;
 
@@ -9,8 +11,12 @@ function send(socket, message) {
   if (socket?.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
 }
 
+const sleep = (ms) => new Promise((wake) => setTimeout(wake, ms));
+
 export class Link {
   #handlers;
+  #painted = 0;
+  #restUntil = 0;
   #socket = null;
   #timer = 0;
   #wanted = { paused: false, only: null };
@@ -51,10 +57,22 @@ export class Link {
     try {
       frame.picture = await createImageBitmap(frame.jpeg);
       await new Promise(requestAnimationFrame);
+      const began = performance.now();
       this.#handlers.frame(frame);
+      await this.#rest(began);
     } finally {
       send(socket, { type: "drawn", source: [frame.node, frame.camera] });
     }
+  }
+
+  /** Keep drawing to a share of the time, since the node may need this machine's processor too. */
+  async #rest(began) {
+    await sleep(0); // until the browser has painted
+    const now = performance.now();
+    const owed = (now - Math.max(began, this.#painted)) / DRAWING_SHARE;
+    this.#restUntil = Math.min(Math.max(this.#restUntil, began) + owed, now + LONGEST_REST_MS);
+    this.#painted = now;
+    await sleep(this.#restUntil - now);
   }
 
   #lose() {
