@@ -26,7 +26,7 @@ from salnode.wire.status import Status
 from tests.peers import RED, Plain, PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
 from tests.processes import NodeProcess, Process, free_endpoint
 from tools.fuzz import damaged, frame_samples
-from tools.usage import resident_mb
+from tools.usage import own_mb, resident_mb
 
 ENCODINGS = ("raw", "raw", "raw", "jpeg", "jpeg", "png")
 SIZES = [(640, 480), (240, 320), (1280, 720), (320, 240)]
@@ -150,13 +150,26 @@ FAULTS = (
 )
 
 
+def flatness(name: str, samples_mb: list[float]) -> dict[str, bool]:
+    """A fault may hold memory while it lasts, so the level is the median of each tenth of the time after warm-up."""
+    warm = samples_mb[int(len(samples_mb) * WARM_UP_SHARE) :]
+    step = max(1, len(warm) // 10)
+    levels = [statistics.median(warm[start : start + step]) for start in range(0, len(warm) - step + 1, step)]
+    finding = (
+        f"{name} after warm-up: {', '.join(f'{level:.1f}' for level in levels)} MB (momentary peak {max(warm):.1f})"
+    )
+    return {finding: max(levels) - min(levels) <= MAX_GROWTH_MB}
+
+
 def soak(seconds: float, fps: float, preset: str) -> dict[str, bool]:
     """Each finding, and whether it passes."""
     with ExitStack() as stack:
         rig, faults, memory_mb = Rig(stack, fps, preset), Counter[str](), []
         process, end_s = psutil.Process(rig.node.pid), time.monotonic() + seconds
         try:
-            with Repeating(lambda: rig.node.running and memory_mb.append(resident_mb(process)), 0.25):
+            with Repeating(
+                lambda: rig.node.running and memory_mb.append((resident_mb(process), own_mb(process))), 0.25
+            ):
                 for fault in itertools.takewhile(lambda _: time.monotonic() < end_s, itertools.cycle(FAULTS)):
                     fault(rig)
                     faults[fault.__name__.replace("_", " ")] += 1
@@ -165,18 +178,13 @@ def soak(seconds: float, fps: float, preset: str) -> dict[str, bool]:
             return {f"the node stopped answering ({error}); its log ends:\n{rig.node.stderr[-3000:]}": False}
         exit_status, tracebacks = rig.node.stop(), rig.node.stderr.count("Traceback")
 
-    # A fault may hold memory while it lasts, so the level is the median of each tenth of the time after warm-up.
-    warm = memory_mb[int(len(memory_mb) * WARM_UP_SHARE) :]
-    step = max(1, len(warm) // 10)
-    levels = [statistics.median(warm[start : start + step]) for start in range(0, len(warm) - step + 1, step)]
     slowest_s = max(rig.recoveries_s, default=float("inf"))
-    memory = f"memory after warm-up {min(levels):.1f} to {max(levels):.1f} MB"
-    memory += f" (first {levels[0]:.1f}, last {levels[-1]:.1f}, momentary peak {max(warm):.1f})"
     sums = f"{status.processed} processed + {status.dropped} dropped + {status.rejected} rejected"
     return {
         f"faults: {', '.join(f'{name} {count}' for name, count in faults.items())}": len(faults) == len(FAULTS),
         f"exit status {exit_status}, tracebacks {tracebacks}": exit_status == tracebacks == 0,
-        memory: max(levels) - min(levels) <= MAX_GROWTH_MB,
+        **flatness("resident memory", [resident for resident, _ in memory_mb]),
+        **flatness("memory that no file backs", [own for _, own in memory_mb]),
         f"slowest of {len(rig.recoveries_s)} recoveries {slowest_s:.2f} s": slowest_s <= MAX_RECOVERY_S,
         f"{status.received} received; {sums}": status.received == status.processed + status.dropped + status.rejected,
     }

@@ -109,18 +109,29 @@ def test_the_overlay_belongs_to_the_picture_under_it(rig, page):
 def test_each_layer_and_map_switches_on_and_off(rig, page):
     rig.cameras.pictures = [scene((DISC[0] + 8 * abs(step), DISC[1])) for step in range(-10, 10)]
     wait_until(lambda: pixels(page, (DISC[0] + RADIUS + 60, DISC[1]))[0][2] < 100, "the disc to move")
-    button(page, "Pause").click()
     switch_layers(page)
-    pictures = [bare := snapshot(page)]
-    for layer in ("Path", "Masks", "Borders", "Contours", "Gaze", "Ids", "Trails"):
-        button(page, layer).click()
-        pictures.append(snapshot(page))
-        button(page, layer).click()
+
+    def all_differ():
+        """In one paused frame. A track that has only just begun has no trail, so it may take another frame."""
+        button(page, "Pause").click()
+        pictures = [bare := snapshot(page)]
+        for layer in ("Path", "Masks", "Borders", "Contours", "Gaze", "Ids", "Trails"):
+            button(page, layer).click()
+            pictures.append(snapshot(page))
+            button(page, layer).click()
+            assert snapshot(page) == bare
+        for name in ("importance", "factor:context", "factor:popout"):
+            page.get_by_label("Heat map").select_option(name)
+            pictures.append(snapshot(page))
+        page.get_by_label("Heat map").select_option(index=0)
         assert snapshot(page) == bare
-    for name in ("importance", "factor:context", "factor:popout"):
-        page.get_by_label("Heat map").select_option(name)
-        pictures.append(snapshot(page))
-    assert len(set(pictures)) == len(pictures)
+        button(page, "Paused").click()
+        for _ in range(4):
+            before = snapshot(page)
+            wait_until(lambda before=before: snapshot(page) != before, "another frame")
+        return len(set(pictures)) == len(pictures)
+
+    wait_until(all_differ, "each layer and map to show")
 
 
 @pytest.mark.parametrize("preset", ["default", "published"])
