@@ -51,16 +51,22 @@ def measure(name: str, results: Subscriber, pids: list[int], seconds: float, sho
     return dropped / received < MOST_DROPPED
 
 
+async def acknowledge(page: aiohttp.ClientWebSocketResponse) -> bool:
+    """Take the viewer's next message as the page would, and say whether it was a frame."""
+    if not isinstance(data := (await page.receive(DEADLINE_S)).data, bytes):
+        return False
+    frame = json.loads(data[4 : 4 + struct.unpack_from("<I", data)[0]])
+    await page.send_json({"type": "drawn", "source": [frame["node"], frame["camera"]]})
+    return True
+
+
 async def watch_without_drawing(url: str, run: Callable[[Callable[[], int]], bool]) -> bool:
     count = 0
     async with aiohttp.ClientSession() as session, session.ws_connect(f"{url}live") as page:
         await page.send_json({"type": "watch"})
         measuring = asyncio.create_task(asyncio.to_thread(run, lambda: count))
         while not measuring.done():
-            if isinstance(data := (await page.receive(DEADLINE_S)).data, bytes):
-                frame = json.loads(data[4 : 4 + struct.unpack_from("<I", data)[0]])
-                await page.send_json({"type": "drawn", "source": [frame["node"], frame["camera"]]})
-                count += 1
+            count += await acknowledge(page)
     return await measuring
 
 

@@ -47,13 +47,13 @@ class Node(NamedTuple):
 
 
 @contextmanager
-def running_node(preset: str, cameras: int = 1) -> Iterator[Node]:
+def running_node(preset: str, *more_flags: str, cameras: int = 1) -> Iterator[Node]:
     """`salnode run`, ready, with a publisher that it listens to."""
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         output = f"tcp://127.0.0.1:{probe.getsockname()[1]}"
     with FramePublisher("tcp://127.0.0.1:*", queue=8 * cameras) as camera:
-        flags = ["--input", camera.endpoint, "--output", output, "--preset", preset]
+        flags = ["--input", camera.endpoint, "--output", output, "--preset", preset, *more_flags]
         started_s = time.perf_counter()
         with subprocess.Popen([sys.executable, "-m", "salnode", "run", *flags], stderr=subprocess.PIPE) as node:
             try:
@@ -208,7 +208,7 @@ def main() -> None:
         latency(node, frames, settings, options.seconds)
         flood(node, frames, options.seconds)
     for fps in FPS, 4 * FPS:
-        with running_node(options.preset, options.cameras) as node:
+        with running_node(options.preset, cameras=options.cameras) as node:
             load(node, jpegs, settings, options.cameras, fps, options.seconds)
 
 
