@@ -259,15 +259,13 @@ class FramePublisher:
             encoding, pixels = self.encoding, compress(image, self.encoding, self.quality)
         height, width = image.shape[:2]
         header = Header(seq, stamp_ns, encoding, width, height, meta=meta, calibration=calibration or self.calibration)
-        self.send_encoded(header, pixels, camera)
+        self._publish(camera, header, pixels)
         return seq
 
     def send_encoded(self, header: Header, pixels: Buffer, camera: str | None = None) -> None:
         """Send pixels that are already in the header's encoding. What a node would reject raises `ValueError`."""
-        message = pack_frame(self.camera if camera is None else camera, header, memoryview(pixels).cast("B"))
-        unpack_frame(message)
-        self._outlet.subscriptions()  # also lets ZeroMQ learn that its queues have room again
-        self._outlet.send([message])
+        self._outlet.subscriptions()  # lets ZeroMQ learn that its queues have room again
+        self._publish(self.camera if camera is None else camera, header, memoryview(pixels).cast("B"))
 
     def has_listener(self, camera: str | None = None) -> bool:
         """Whether a frame sent now would go anywhere."""
@@ -292,6 +290,11 @@ class FramePublisher:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _publish(self, camera: str, header: Header, pixels: Buffer) -> None:
+        message = pack_frame(camera, header, pixels)
+        unpack_frame(message)
+        self._outlet.send([message])
 
 
 def _several(names: str | Iterable[str]) -> list[str]:

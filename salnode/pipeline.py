@@ -61,11 +61,13 @@ class Pipeline:
         meta: dict[str, Any] | None = None,
         frame_size: tuple[int, int] | None = None,
         calibration: Calibration | None = None,
+        contours: bool = True,
     ) -> Result:
         """Analyse the next frame: uint8 or uint16; grey, BGR or BGRA.
 
         Without a stamp the frame's time is now; without `seq`, frames count from 0. `frame_size`, (width, height),
         says that the picture is a reduced copy of a frame that large. `calibration` serves if the settings have none.
+        Leaving out `contours` saves their time, and changes nothing else.
         """
         check_image(image_bgr)
         stamp_ns = time.time_ns() if stamp_ns is None else _whole(stamp_ns, "stamp_ns")
@@ -98,7 +100,7 @@ class Pipeline:
             regions=report.regions(),
             path=path,
             gaze=path[tracks.index(gaze)] if gaze else None,
-            contours=self._contours(cues, scene, report),
+            contours=self._contours(cues, scene, report) if contours else [],
             scene_change=cues.scene_change,
             events=self._events(self._attention.announce(tracks, path, cues.scene_change, settings)),
         )

@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -14,17 +15,19 @@ import msgspec
 from salnode.arrays import Array
 from salnode.batch.folder import Outcome, Parts
 from salnode.batch.options import FORMAT_VERSION, Options
-from salnode.batch.outputs import WRITERS, Target, Writer, folder_name
+from salnode.batch.outputs import DRAWN_FROM_FRAME, SHOW_CONTOURS, WRITERS, Target, Writer, folder_name
 from salnode.batch.plan import Job
 from salnode.result import Result
+from salnode.settings import Settings
 from salnode.sources import open_file
-from salnode.sources.base import Shot, Skip, Source, quieten_opencv
+from salnode.sources.base import Enough, Reduced, Shot, Size, Skip, Source, quieten_opencv
 from salnode.sources.files import as_text
 from salnode.sources.pictures import Pictures
 
 T = TypeVar("T")
 
 MAX_PROBLEMS = 20
+LARGE_PIXELS = 1 << 20
 _PROGRESS_EVERY_S = 0.25
 _LINE_KEYS = ("camera", "seq", "stamp_ns", "width", "height", "meta", "path", "gaze", "scene_change", "events")
 
@@ -55,12 +58,14 @@ def run_job(job: Job, options: Options, out: Path) -> Outcome:
 
 
 def _write_lines(job: Job, options: Options, out: Path, draft: Path, skip: Skip) -> int:
-    source = Pictures(job.pictures, options.fps) if job.pictures else open_file(job.path, options.fps, options.topics)
+    fps, enough = options.fps, partial(_enough, options.settings)
+    source = Pictures(job.pictures, fps, enough) if job.pictures else open_file(job.path, fps, options.topics, enough)
+    decoded = _decoded(source, enough, not DRAWN_FROM_FRAME.isdisjoint(options.kinds), skip)
     encoder = msgspec.json.Encoder(enc_hook=lambda array: array.astype(float).round(2).tolist())
     writers: dict[tuple[str, str | None], Writer] = {}
     frames, reported = 0, time.monotonic()
     with draft.open("wb") as lines, ExitStack() as open_writers:
-        for shot, image, result in _ahead(_analysed(source, options, skip)):
+        for shot, image, result in _ahead(_analysed(_ahead(decoded), options)):
             line: dict[str, Any] = {
                 "v": FORMAT_VERSION,
                 "source": as_text(job.given / shot.file.name if shot.file else job.given),
@@ -81,27 +86,48 @@ def _write_lines(job: Job, options: Options, out: Path, draft: Path, skip: Skip)
     return frames
 
 
-def _analysed(source: Source, options: Options, skip: Skip) -> Iterator[tuple[Shot, Array, Result]]:
-    from salnode.pipeline import Pipeline  # only workers load numba
+def _enough(settings: Settings, width: int, height: int) -> Size:
+    """Decoding a large JPEG whole would take many times as long as analysing it."""
+    from salnode.pipeline import needed_size  # only workers load numba
 
-    pipelines: dict[str | None, Pipeline] = {}
-    for shot, image in _ahead(_decoded(source, skip)):
-        if shot.camera not in pipelines:
-            pipelines[shot.camera] = Pipeline(options.settings, "camera" if shot.camera is None else shot.camera)
-        process = pipelines[shot.camera].process
-        yield shot, image, process(image, shot.stamp_ns, seq=shot.seq, meta=shot.meta, calibration=shot.calibration)
+    across, down = needed_size(width, height, settings)
+    return (2 * across, 2 * down) if width * height > LARGE_PIXELS else (width, height)
 
 
-def _decoded(source: Source, skip: Skip) -> Iterator[tuple[Shot, Array]]:
-    """Every frame that can be read. Those before a fault in the file are kept."""
+def _decoded(source: Source, enough: Enough, whole: bool, skip: Skip) -> Iterator[tuple[Shot, Reduced, Array]]:
+    """Every frame that can be read, to analyse and to write. Those before a fault in the file are kept.
+
+    A frame that is needed `whole` is still analysed reduced, so that results do not depend on what is written.
+    """
     try:
         for shot in source.shots(skip):
             try:
-                yield shot, shot.image()
+                small = shot.reduced(enough)
+                yield shot, small, shot.image() if whole and small.image.shape[1::-1] != small.size else small.image
             except ValueError as error:
                 skip(f"frame {shot.seq} of {shot.camera!r}: {error}")
     except ValueError as error:
         skip(str(error))
+
+
+def _analysed(decoded: Iterator[tuple[Shot, Reduced, Array]], options: Options) -> Iterator[tuple[Shot, Array, Result]]:
+    from salnode.pipeline import Pipeline
+
+    pipelines: dict[str | None, Pipeline] = {}
+    contours = "contours" in options.include or not SHOW_CONTOURS.isdisjoint(options.kinds)
+    for shot, small, image in decoded:
+        if shot.camera not in pipelines:
+            pipelines[shot.camera] = Pipeline(options.settings, "camera" if shot.camera is None else shot.camera)
+        result = pipelines[shot.camera].process(
+            small.image,
+            shot.stamp_ns,
+            seq=shot.seq,
+            meta=shot.meta,
+            frame_size=small.size,
+            calibration=shot.calibration,
+            contours=contours,
+        )
+        yield shot, image, result
 
 
 def _ahead(items: Iterator[T]) -> Iterator[T]:

@@ -147,6 +147,9 @@ WRITERS: dict[str, Callable[[Target], Writer]] = {
     "crops": partial(PictureWriter, _crops),
     "hierarchy": partial(PictureWriter, _hierarchy),
 }
+DRAWN_FROM_FRAME = WRITERS.keys() - {"masks", "importance"}
+"""The kinds that need the whole picture, and not just its result."""
+SHOW_CONTOURS = {"overlays", "overlay-video"}
 
 
 def folder_name(camera: str) -> str:

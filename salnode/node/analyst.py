@@ -110,7 +110,7 @@ class Analyst:
             self._complaints.report(f"rejected a frame: camera {camera.name!r}: {error}")
             return None
         decoded_s = time.monotonic()
-        result = _process(frame, image, camera, settings)
+        result = _process(frame, image, camera, settings, "contours" in wanted)
         processed_s = time.monotonic()
 
         self._note_frame(camera, result)
@@ -149,7 +149,7 @@ class Analyst:
             self._publish([[topic("events", camera.name), pack_event(one, seen.width, seen.height)] for one in events])
 
 
-def _process(frame: Frame, image: Array, camera: Camera, settings: Settings) -> Result:
+def _process(frame: Frame, image: Array, camera: Camera, settings: Settings, contours: bool) -> Result:
     header, size = frame.header, (frame.width, frame.height)
     if camera.pipeline is None:
         camera.pipeline = Pipeline(settings, camera.name)
@@ -163,4 +163,5 @@ def _process(frame: Frame, image: Array, camera: Camera, settings: Settings) -> 
         meta=header.meta,
         frame_size=None if image.shape[1::-1] == size else size,
         calibration=header.calibration,
+        contours=contours,
     )

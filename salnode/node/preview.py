@@ -2,9 +2,9 @@
 
 import math
 
-import cv2
-
 from salnode.arrays import Array
+from salnode.image import as_bgr
+from salnode.shrink import shrink
 from salnode.wire.frames import Frame
 from salnode.wire.pixels import compress, decode_frame
 
@@ -15,7 +15,8 @@ QUALITY = 80
 
 def make_preview(frame: Frame, decoded: Array) -> bytes:
     """The frame as a JPEG of at most `MAX_SIDE` pixels a side. `decoded` is its picture, perhaps reduced."""
-    factor = math.ceil(max(frame.width, frame.height) / MAX_SIDE)
+    # A power of two, at which a JPEG can be decoded directly.
+    factor = 1 << (math.ceil(max(frame.width, frame.height) / MAX_SIDE) - 1).bit_length()
     if (
         frame.header.encoding == "jpeg"
         and not frame.swapped
@@ -29,5 +30,5 @@ def make_preview(frame: Frame, decoded: Array) -> bytes:
     if decoded.shape[1] < size[0] or decoded.shape[0] < size[1]:
         decoded = decode_frame(frame, size)
     if decoded.shape[1::-1] != size:
-        decoded = cv2.resize(decoded, size, interpolation=cv2.INTER_AREA)
+        decoded = shrink(as_bgr(decoded), size)
     return compress(decoded, "jpeg", QUALITY)

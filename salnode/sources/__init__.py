@@ -13,7 +13,7 @@ from salnode.sources.address import check_url, is_url
 from salnode.sources.files import BAGS, is_bag_folder, is_picture, walk
 
 if TYPE_CHECKING:
-    from salnode.sources.base import Skip, Source
+    from salnode.sources.base import Enough, Skip, Source
 
 
 def open_source(text: str, skip: "Skip", fps: float | None = None, topics: Sequence[str] = ()) -> "Source":
@@ -38,7 +38,9 @@ def open_source(text: str, skip: "Skip", fps: float | None = None, topics: Seque
     return open_file(path, fps, topics)
 
 
-def open_file(path: Path, fps: float | None = None, topics: Sequence[str] = ()) -> "Source":
+def open_file(
+    path: Path, fps: float | None = None, topics: Sequence[str] = (), enough: "Enough | None" = None
+) -> "Source":
     """A picture, video, recording or bag. `topics` chooses among the cameras of the last two."""
     if not (os.path.isfile(path) or is_bag_folder(path)):
         raise ValueError("not a regular file" if os.path.exists(path) else "no such file or folder")
@@ -47,7 +49,7 @@ def open_file(path: Path, fps: float | None = None, topics: Sequence[str] = ()) 
     if is_picture(path):
         from salnode.sources.pictures import Picture
 
-        return Picture(path, fps)
+        return Picture(path, fps, enough)
     from salnode.recording.layout import is_recording
 
     if is_recording(path):

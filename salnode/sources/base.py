@@ -18,6 +18,18 @@ DEFAULT_FPS = 30.0
 Skip = Callable[[str], None]
 """Told of each part of a source that cannot be read, while the rest goes on."""
 
+Size = tuple[int, int]
+Enough = Callable[[int, int], Size]
+"""From a frame's width and height to the least at which it may be decoded."""
+
+
+class Reduced(NamedTuple):
+    """A file decoded at a fraction of its `size`."""
+
+    image: Array
+    size: Size
+    whole: Callable[[], Array]
+
 
 class Shot(NamedTuple):
     """One frame of a source. Bags and recordings leave `picture` as it was stored, and name its `camera`.
@@ -25,7 +37,7 @@ class Shot(NamedTuple):
     `logged_ns` is when it was recorded, by one clock for all cameras. `file` is its own file, among many.
     """
 
-    picture: Array | Frame
+    picture: Array | Frame | Reduced
     seq: int
     stamp_ns: int
     camera: str | None = None
@@ -40,8 +52,19 @@ class Shot(NamedTuple):
         return cls(frame, header.seq, header.stamp_ns, frame.camera, header.meta, header.calibration, logged_ns)
 
     def image(self) -> Array:
-        """The decoded picture, or `ValueError`."""
+        """The whole picture, or `ValueError`."""
+        if isinstance(self.picture, Reduced):
+            return self.picture.whole()
         return decode_frame(self.picture) if isinstance(self.picture, Frame) else self.picture
+
+    def reduced(self, enough: Enough) -> Reduced:
+        """The picture at no more of its size than is cheap to decode and `enough`, or `ValueError`."""
+        if isinstance(picture := self.picture, Reduced):
+            return picture
+        if isinstance(picture, Frame):
+            size = picture.width, picture.height
+            return Reduced(decode_frame(picture, enough(*size)), size, self.image)
+        return Reduced(picture, (picture.shape[1], picture.shape[0]), self.image)
 
 
 class Source(ABC):

@@ -2,33 +2,35 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps, ImageSequence, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
 from salnode.arrays import Array, Bytes
 from salnode.image import as_bgr
 from salnode.limits import MAX_PIXELS
-from salnode.sources.base import DEFAULT_FPS, Shot, Skip, Source
+from salnode.sources.base import DEFAULT_FPS, Enough, Reduced, Shot, Skip, Source
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
 BEHIND_ALPHA = 128  # both a black and a white cut-out show on mid grey
+_ON_ITS_SIDE = (5, 6, 7, 8)  # EXIF orientations
 
 warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit is lower
 
 
 class Picture(Source):
-    """One file: a still, or else the pages of a TIFF or the frames of an animation."""
+    """A still, the pages of a TIFF or the frames of an animation. Given `enough`, a JPEG is `Reduced`."""
 
-    def __init__(self, path: Path, fps: float | None = None) -> None:
-        self.path = path
+    def __init__(self, path: Path, fps: float | None = None, enough: Enough | None = None) -> None:
+        self.path, self._enough = path, enough
         self._page_s = 1 / (fps or DEFAULT_FPS)
 
     def shots(self, skip: Skip) -> Iterator[Shot]:
         time_s = 0.0
-        for seq, (image, shown_s, pages) in enumerate(_pages(self.path)):
+        for seq, (image, shown_s, pages) in enumerate(_pages(self.path, self._enough)):
             self.length, self.still = pages, pages == 1
             yield Shot(image, seq, round(time_s * 1e9))
             time_s += shown_s or self._page_s
@@ -37,22 +39,22 @@ class Picture(Source):
 class Pictures(Source):
     """Picture files as the frames of one video."""
 
-    def __init__(self, paths: Sequence[Path], fps: float | None = None) -> None:
-        self._paths = paths
+    def __init__(self, paths: Sequence[Path], fps: float | None = None, enough: Enough | None = None) -> None:
+        self._paths, self._enough = paths, enough
         self.fps: float = fps or DEFAULT_FPS
         self.length = len(paths)
 
     def shots(self, skip: Skip) -> Iterator[Shot]:
         for seq, path in enumerate(self._paths):
             try:
-                image, _, _ = next(_pages(path))
+                image, _, _ = next(_pages(path, self._enough))
             except ValueError as error:
                 skip(f"{path.name!r}: {error}")
             else:
                 yield Shot(image, seq, round(seq / self.fps * 1e9), file=path)
 
 
-def _pages(path: Path) -> Iterator[tuple[Bytes, float, int]]:
+def _pages(path: Path, enough: Enough | None = None) -> Iterator[tuple[Bytes | Reduced, float, int]]:
     """Each page as BGR, with the seconds that it is shown for (0 if unsaid) and the number of pages."""
     too_large = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
     try:
@@ -63,15 +65,26 @@ def _pages(path: Path) -> Iterator[tuple[Bytes, float, int]]:
                 if page.width * page.height > MAX_PIXELS:
                     raise ValueError(f"{page.width}x{page.height} is {too_large}")
                 deep_colour = pages == 1 and page.mode in ("RGB", "RGBA") and ";16" in str(file.tile)
+                size = page.size
+                if enough:
+                    page.draft(None, enough(*size))  # only a JPEG takes the hint
+                reduced = page.size != size
+                if reduced and page.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE:
+                    size = size[::-1]
                 ImageOps.exif_transpose(page, in_place=True)
-                image = as_bgr(_deep_colour(path) if deep_colour else _pixels(page))
-                yield _over_grey(image, page), page.info.get("duration", 0) / 1000, pages
+                image = _over_grey(as_bgr(_deep_colour(path) if deep_colour else _pixels(page)), page)
+                picture = Reduced(image, size, partial(_whole, path)) if reduced else image
+                yield picture, page.info.get("duration", 0) / 1000, pages
     except UnidentifiedImageError:
         raise ValueError(f"damaged, or not a picture in one of these formats: {', '.join(FORMATS)}") from None
     except Image.DecompressionBombError:
         raise ValueError(too_large) from None
     except Exception as error:  # Pillow's decoders raise many kinds for damaged files
         raise ValueError(getattr(error, "strerror", None) or str(error)) from None
+
+
+def _whole(path: Path) -> Array:
+    return next(Picture(path).shots(lambda _: None)).image()
 
 
 def _pixels(page: Image.Image) -> Array:

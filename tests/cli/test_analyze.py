@@ -83,6 +83,18 @@ def test_each_frame_has_files_of_its_own(mixed):
     assert (len(all_shots(video)[0]), video.fps) == (12, 25)
 
 
+def test_a_large_jpeg_has_the_same_full_size_result_whatever_is_written(tmp_path):
+    write_picture(tmp_path / "a.jpg", cv2.resize(disc_picture(), (2003, 1501)))
+    analyze(tmp_path, "a.jpg", "--out", "plain")
+    analyze(tmp_path, "a.jpg", "--out", "drawn", "--overlays", "--masks", "--crops")
+    [plain], [drawn] = (read_lines(tmp_path / out / "results.jsonl") for out in ("plain", "drawn"))
+    assert plain == drawn | {"files": {}}
+    assert (plain["width"], plain["height"]) == (2003, 1501)
+    assert math.dist((plain["path"][0]["x"], plain["path"][0]["y"]), (632, 506)) < 40
+    for kind in "overlays", "masks":
+        assert cv2.imread(str(tmp_path / "drawn" / drawn["files"][kind][0])).shape == (1501, 2003, 3)
+
+
 def test_earlier_output_is_kept_added_to_or_replaced_as_asked(tmp_path):
     write_picture(tmp_path / "a.png")
     command, results = (".", "--out", "out", "--masks"), tmp_path / "out/results.jsonl"

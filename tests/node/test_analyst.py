@@ -37,6 +37,18 @@ def test_only_wanted_parts_are_built(monkeypatch):
     assert [topic for topic, _ in sent] == [b"focus/a/", b"contours/a/"]
 
 
+def test_contours_are_traced_only_for_a_subscriber_and_change_nothing_else(monkeypatch):
+    def sent_to(*prefixes):
+        analyst = analyst_for(sent := [])
+        for seq in range(3):
+            assert analyst.analyse(jpeg_frame(seq=seq), 0, prefixes, seq)
+        return [message for message in sent if message[0] != b"contours/a/"]
+
+    beside_contours = sent_to(b"focus/", b"regions/", b"contours/")
+    monkeypatch.delattr("salnode.pipeline.fitted_contours")
+    assert sent_to(b"focus/", b"regions/") == beside_contours
+
+
 @pytest.mark.parametrize(
     ("preset", "prefix", "width"),
     [
@@ -85,7 +97,8 @@ def test_a_small_jpeg_is_its_own_preview():
 
 
 @pytest.mark.parametrize(
-    ("size", "extra", "preview"), [((640, 480), TURNED, (640, 480)), ((1920, 1080), b"", (960, 540))]
+    ("size", "extra", "preview"),
+    [((640, 480), TURNED, (640, 480)), ((1920, 1080), b"", (960, 540)), ((3840, 2160), b"", (960, 540))],
 )
 def test_a_preview_is_sharp_and_lies_as_the_results_do(size, extra, preview):
     picture = discs((400, 180, RED), size=size)

@@ -36,6 +36,21 @@ def test_exif_rotation_is_honoured(tmp_path, suffix, orientation):
     assert (image.shape, disc_centre(image)) == ((120, 160, 3), (50, 40))
 
 
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_a_reduced_jpeg_is_upright_and_knows_its_whole(tmp_path, orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    UPRIGHT.transpose(STORED_AS[orientation]).save(path := tmp_path / "a.jpg", exif=exif)
+
+    def enough(width, height):
+        return width // 5, height // 5
+
+    [shot], _ = all_shots(open_file(path, enough=enough))
+    small = shot.reduced(enough)
+    assert (small.image.shape, small.size, disc_centre(small.image)) == ((30, 40, 3), (160, 120), (12, 10))
+    assert np.array_equal(shot.image(), read(path))
+
+
 @pytest.mark.parametrize(
     ("mode", "suffix"),
     [("CMYK", "jpg"), ("CMYK", "tif"), ("P", "png"), ("P", "gif"), ("RGBA", "png"), ("RGB", "BMP"), ("RGB", "ppm")],
