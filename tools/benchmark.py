@@ -33,7 +33,6 @@ from tools.fitting.photos import pictures_in, read
 
 PRESETS = ("published", "default", "monitor", "faces")
 VGA, HD = (640, 480), (1920, 1080)
-DECODING = "`cv2.imdecode` alone"
 STAGES = {
     "shrink": ["cues.shrink"],
     "context network": ["importance.context.see_context"],
@@ -146,22 +145,23 @@ def by_input(frames: Sequence[Array]) -> None:
     frames = [frame for first in range(0, len(frames), step) for frame in frames[first : first + 10]]
     y, x = np.mgrid[:480, :640]
     board = np.repeat(((x // 16 + y // 16) % 2 * 255).astype(np.uint8)[..., None], 3, axis=2)
-    raw = {size: resized(frames, size) for size in ((320, 240), VGA, HD, (3840, 2160))}
-    inputs = {f"{width}x{height}": pictures for (width, height), pictures in raw.items()} | {
-        "640x480 blank": [np.zeros_like(board) for _ in frames],
-        "640x480 noise": [rng.integers(256, size=board.shape, dtype=np.uint8) for _ in frames],
-        "640x480 checkerboard": [np.roll(board, shift, axis=1) for shift in range(len(frames))],
+    inputs = {
+        "photo": resized(frames, VGA),
+        "1920x1080": resized(frames, HD),
+        "noise": [rng.integers(256, size=board.shape, dtype=np.uint8) for _ in frames],
+        "checkerboard": [np.roll(board, shift, axis=1) for shift in range(len(frames))],
     }
+    jpegs = [cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1] for picture in inputs["1920x1080"]]
     jobs = {(name, preset): stream(preset, pictures) for preset in PRESETS for name, pictures in inputs.items()}
-    for size, pictures in raw.items():
-        name = "{}x{} JPEG, with decoding".format(*size)
-        jpegs = [cv2.imencode(".jpg", picture, [cv2.IMWRITE_JPEG_QUALITY, 85])[1] for picture in pictures]
-        jobs |= {(name, preset): jpeg_stream(preset, jpegs) for preset in PRESETS}
-        jobs[name, DECODING] = lambda index, jpegs=jpegs: cv2.imdecode(jpegs[index], cv2.IMREAD_COLOR)
+    for preset in PRESETS:
+        jobs["JPEG", preset] = jpeg_stream(preset, jpegs)
+        jobs["decoding", preset] = lambda index: cv2.imdecode(jpegs[index], cv2.IMREAD_COLOR)
     rounds = [race(jobs, len(frames)) for _ in range(3)]
     times = {key: np.median([one[key] for one in rounds]) for key in jobs}
-    columns, names = (*PRESETS, DECODING), dict.fromkeys(name for name, _ in jobs)
-    table(("median ms", *columns), [(name, *(times.get((name, column), "") for column in columns)) for name in names])
+    ratios = {f"{name}, against a 640x480 photo": (name, "photo") for name in list(inputs)[1:]}
+    ratios["a 1920x1080 JPEG with decoding, against `cv2.imdecode` alone"] = "JPEG", "decoding"
+    rows = [(title, *(times[one, p] / times[other, p] for p in PRESETS)) for title, (one, other) in ratios.items()]
+    table(("times as long", *PRESETS), rows)
 
 
 def starts(_: Sequence[Array]) -> None:

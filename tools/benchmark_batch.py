@@ -5,6 +5,7 @@
 The command runs on the video, and on the video joined to itself ten times (by ffmpeg, without encoding it again).
 The difference between the two is the cost of a frame without the start-up. The bare loop runs on the long video.
 Both are held to the same cores: by default one, so that the command's threads cannot hide its overhead.
+Neither traces contours, which the command writes only on request.
 """
 
 import argparse
@@ -39,7 +40,7 @@ def bare_loop(video: Path, preset: str) -> Run:
     began = time.perf_counter()
     capture = cv2.VideoCapture(str(video), cv2.CAP_FFMPEG)
     while (image := capture.read()[1]) is not None:
-        pipeline.process(image, round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6))
+        pipeline.process(image, round(capture.get(cv2.CAP_PROP_POS_MSEC) * 1e6), contours=False)
         frames += 1
     return Run(frames, time.perf_counter() - began)
 

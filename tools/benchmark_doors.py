@@ -8,7 +8,7 @@ One frame is under way at a time, and the sender has it ready-encoded. The doors
 python   decoding as the node does, and `Pipeline.process`
 wire     from sending to a real node until a `Subscriber` has the path, regions and contours
 viewer   from sending until the viewer's WebSocket has given the result and its picture; drawing is left out
-analyze  a worker's job on a folder of BMP or JPEG files as a sequence, divided by their number
+analyze  a worker's job on a folder of BMP or JPEG files as a sequence, over their number; it traces no contours
 """
 
 import asyncio

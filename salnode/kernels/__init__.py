@@ -18,6 +18,10 @@ signed = cast(Callable[[Any], int], np.int64)
 single = cast(Callable[[Any], float], np.float32)
 """A number that keeps a kernel's arithmetic in float32, where a bare literal would widen it."""
 
+# glibc keeps up to twice the largest block that it has freed. With less, it can hand a frame's arrays back to the
+# system and fault them in again for the next, which can double the time.
+np.empty(16 << 20, np.uint8)
+
 
 def kernel(function: F) -> F:
     """Compile `function` on first use, and keep the machine code on disk if anywhere is writable."""
