@@ -15,6 +15,8 @@ _HALF = np.array([0.5], np.float32)
 
 def shrink(image_bgr: Bytes, size: tuple[int, int]) -> Bytes:
     """A new picture of `size`, (width, height), in which each pixel is the mean of the area that it covers."""
+    if image_bgr.strides[2] < 0:  # `rgb[..., ::-1]`, which numpy would copy byte by byte
+        return shrink(image_bgr[..., ::-1], size)[..., ::-1].copy()
     height, width, _ = image_bgr.shape
     rows = np.ascontiguousarray(image_bgr).reshape(height, 3 * width)
     if 3 * width < STRETCH:  # reading one row runs on into the next ones

@@ -15,6 +15,7 @@ def test_agrees_with_opencv_at_any_ratio(seed):
     expected = cv2.resize(image.astype(np.float32), size, interpolation=cv2.INTER_AREA)
     np.testing.assert_allclose(shrink(image, size), expected, atol=0.7)
     assert image.flags.writeable
+    np.testing.assert_array_equal(shrink(image[..., ::-1], size), shrink(image[..., ::-1].copy(), size))
 
 
 def test_working_size_keeps_the_aspect_and_never_enlarges():
