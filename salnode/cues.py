@@ -65,10 +65,10 @@ class Senses:
         found: list[heads.Head] = []
         if self._faces:
             height, width = frame_bgr.shape[:2]
-            frame_bgr = shrink(frame_bgr, working_size(width, height, settings.models.face_pixels))
+            frame_bgr = shrink(frame_bgr, working_size(width, height, settings.models.face_pixels), sparing=True)
             found = heads.find_heads(self._faces, frame_bgr, size[0])
             planes["face"] = heads.paint_heads(found, size[::-1])
-        image_bgr = shrink(frame_bgr, size)
+        image_bgr = shrink(frame_bgr, size, sparing=True)
         step = self._see(image_bgr, planes, elapsed_s) if self._context or settings.tracking.enabled else STILL
         if self._zones:
             planes["ignored"] = _zone_plane(self._zones, *size)

@@ -27,7 +27,8 @@ class Hierarchy:
         check_image(image_bgr)
         self._settings = (settings or Settings.preset("published")).changed({}).segmentation
         height, width = image_bgr.shape[:2]
-        self._image_bgr = shrink(as_bgr(image_bgr), working_size(width, height, self._settings.working_pixels))
+        size = working_size(width, height, self._settings.working_pixels)
+        self._image_bgr = shrink(as_bgr(image_bgr), size, sparing=True)
         self._lab = to_lab(self._image_bgr, 0)
         self._features = pixel_features(self._lab, self._settings)
         points, self._owner = take_samples(self._features, self._settings)

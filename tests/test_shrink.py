@@ -18,6 +18,21 @@ def test_agrees_with_opencv_at_any_ratio(seed):
     np.testing.assert_array_equal(shrink(image[..., ::-1], size), shrink(image[..., ::-1].copy(), size))
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_sparing_lets_each_second_row_of_a_tall_area_stand_for_two(seed):
+    rng = np.random.default_rng(seed)
+    height, width = rng.integers(64, 300), rng.integers(1, 60)
+    image, rows = rng.integers(256, size=(height, width, 3), dtype=np.uint8), int(rng.integers(1, height // 8 + 1))
+    expected = []
+    for row in range(rows):
+        top = row * height // rows
+        read = image[top + (np.arange(height) - top).clip(0) // 2 * 2]
+        expected.append(shrink(read, (width, rows))[row])
+    np.testing.assert_allclose(shrink(image, (width, rows), sparing=True), np.array(expected, int), atol=1)
+    short = width, height // 8 + 1
+    np.testing.assert_array_equal(shrink(image, short, sparing=True), shrink(image, short))
+
+
 def test_working_size_keeps_the_aspect_and_never_enlarges():
     assert working_size(640, 480, 21_600) == (160, 120)
     assert working_size(480, 640, 21_600) == (120, 160)

@@ -122,9 +122,9 @@ def by_stage(frames: Sequence[Array]) -> None:
     spent: dict[tuple[str, str], float] = defaultdict(float)
 
     def timed(key: tuple[str, str], function: Callable[..., object]) -> Callable[..., object]:
-        def call(*arguments: object) -> object:
+        def call(*arguments: object, **options: object) -> object:
             started = time.perf_counter()
-            answer = function(*arguments)
+            answer = function(*arguments, **options)
             spent[key] += 1000 * (time.perf_counter() - started) / len(frames)
             return answer
 
