@@ -150,7 +150,7 @@ class Analyst:
 
 
 def _process(frame: Frame, image: Array, camera: Camera, settings: Settings, contours: bool) -> Result:
-    header, size = frame.header, (frame.width, frame.height)
+    header = frame.header
     if camera.pipeline is None:
         camera.pipeline = Pipeline(settings, camera.name)
     elif camera.settings is not settings:
@@ -161,7 +161,7 @@ def _process(frame: Frame, image: Array, camera: Camera, settings: Settings, con
         header.stamp_ns,
         seq=header.seq,
         meta=header.meta,
-        frame_size=None if image.shape[1::-1] == size else size,
+        frame_size=(frame.width, frame.height),
         calibration=header.calibration,
         contours=contours,
     )
