@@ -7,14 +7,12 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from salnode.client import Control as Control
     from salnode.client import FramePublisher as FramePublisher
     from salnode.client import Subscriber as Subscriber
     from salnode.crops import cut_crops as cut_crops
-    from salnode.methods import Hierarchy as Hierarchy
-    from salnode.methods import orientation_energy as orientation_energy
-    from salnode.overlay import draw as draw
-    from salnode.pipeline import Pipeline as Pipeline
-    from salnode.pipeline import analyze as analyze
+    from salnode.drawing.overlay import draw as draw
+    from salnode.drawing.sheet import Hierarchy as Hierarchy
     from salnode.result import Crop as Crop
     from salnode.result import Event as Event
     from salnode.result import Fixation as Fixation
@@ -22,33 +20,37 @@ if TYPE_CHECKING:
     from salnode.result import Result as Result
     from salnode.settings import Calibration as Calibration
     from salnode.settings import Settings as Settings
-    from salnode.warming import warm_up as warm_up
+    from salnode.vision.methods import orientation_energy as orientation_energy
+    from salnode.vision.pipeline import Pipeline as Pipeline
+    from salnode.vision.pipeline import analyze as analyze
+    from salnode.vision.warmup import warm_up as warm_up
 
-_HOMES = {
+_MODULES = {
     "Calibration": "settings",
+    "Control": "client",
     "Crop": "result",
     "Event": "result",
     "Fixation": "result",
     "FramePublisher": "client",
-    "Hierarchy": "methods",
-    "Pipeline": "pipeline",
+    "Hierarchy": "drawing.sheet",
+    "Pipeline": "vision.pipeline",
     "Region": "result",
     "Result": "result",
     "Settings": "settings",
     "Subscriber": "client",
-    "analyze": "pipeline",
+    "analyze": "vision.pipeline",
     "cut_crops": "crops",
-    "draw": "overlay",
-    "orientation_energy": "methods",
-    "warm_up": "warming",
+    "draw": "drawing.overlay",
+    "orientation_energy": "vision.methods",
+    "warm_up": "vision.warmup",
 }
-__all__ = list(_HOMES)
+__all__ = list(_MODULES)
 
 
 def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
+    if name not in _MODULES:
         raise AttributeError(f"module 'salnode' has no attribute {name!r}")
-    return getattr(import_module(f"salnode.{_HOMES[name]}"), name)
+    return getattr(import_module(f"salnode.{_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:

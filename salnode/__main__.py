@@ -1,6 +1,6 @@
 """`python -m salnode`."""
 
-from salnode.cli import main
+from salnode.apps.cli import main
 
 if __name__ == "__main__":
     main()

@@ -11,20 +11,21 @@ from typing import Any
 from salnode.arrays import Array
 from salnode.result import Event, Result
 from salnode.settings import Calibration
+from salnode.system.bounded_dict import BoundedDict
+from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.wire import FRAMES_ENDPOINT, RESULTS_ENDPOINT
-from salnode.wire.bodies import Buffer
-from salnode.wire.complaints import Complaints
-from salnode.wire.control import Control, reachable_control
-from salnode.wire.encodings import COMPRESSED
-from salnode.wire.frames import Header, pack_frame, raw_encoding, raw_pixels, unpack_frame
-from salnode.wire.inlets import Inlets
-from salnode.wire.joining import MAX_CAMERAS, Joiner
-from salnode.wire.outlet import Outlet
-from salnode.wire.results import unpack_event, unpack_result
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.encodings import COMPRESSED
+from salnode.wire.messages.frames import Header, pack_frame, raw_encoding, raw_pixels, unpack_frame
+from salnode.wire.messages.joining import MAX_CAMERAS, Joiner
+from salnode.wire.messages.results import unpack_event, unpack_result
+from salnode.wire.messages.status import Status, unpack_status
+from salnode.wire.messages.topics import PARTS, STATUS, parse_topic, prefixes, topic
 from salnode.wire.security import Security
-from salnode.wire.sockets import Sockets
-from salnode.wire.status import Status, unpack_status
-from salnode.wire.topics import PARTS, STATUS, parse_topic, prefixes, topic
+from salnode.wire.transport.control import Control, reachable_control
+from salnode.wire.transport.publisher import Publisher
+from salnode.wire.transport.receiver import Receiver
+from salnode.wire.transport.sockets import Sockets
 
 __all__ = ["Control", "FramePublisher", "Subscriber"]
 
@@ -63,18 +64,18 @@ class Subscriber:
         kinds = [PARTS[part] for part in parts]
         wanted = [*prefixes(["events", *kinds], () if cameras is None else _several(cameras)), STATUS]
         self._joiners = {endpoint: Joiner(kinds) for endpoint in self.endpoints}
-        self._newest: dict[_Source, tuple[list[Buffer], deque[Event]]] = {}
-        self._early_events: dict[_Source, deque[Event]] = {}
+        self._newest: BoundedDict[_Source, tuple[list[Buffer], deque[Event]]] = BoundedDict(MAX_CAMERAS)
+        self._early_events: BoundedDict[_Source, deque[Event]] = BoundedDict(MAX_CAMERAS)
         self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
         self._statuses: dict[str, tuple[Status, float]] = {}
         self._unread_statuses: dict[str, Status] = {}
         self._changed = threading.Condition(threading.Lock())
         self._closed = False
-        self._complaints = Complaints(log)
+        self._limited_log = RateLimitedLog(log)
         self._sockets = Sockets(Security(keys, insecure))
         try:
-            self._inlets = Inlets(self._sockets, self.endpoints, self._complaints.report, queue=256)
-            self._inlets.subscribe(wanted)
+            self._receiver = Receiver(self._sockets, self.endpoints, self._limited_log.report, queue=256)
+            self._receiver.subscribe(wanted)
         except BaseException:
             self._sockets.close()
             raise
@@ -96,7 +97,7 @@ class Subscriber:
             try:
                 return unpack_result(bodies, events)
             except ValueError as error:
-                self._complaints.report(f"skipped a result: {error}")
+                self._limited_log.report(f"skipped a result: {error}")
 
     def receive_event(self, timeout: float | None = None) -> Event | None:
         """The oldest event not yet taken by this method; `None` after `timeout` seconds, or once closed."""
@@ -153,11 +154,11 @@ class Subscriber:
     def _drain(self) -> None:
         with self._sockets:
             while not self._closed:
-                for node, message in self._inlets.receive(_POLL_S):
+                for node, message in self._receiver.receive(_POLL_S):
                     try:
                         self._take(node, message)
                     except ValueError as error:
-                        self._complaints.report(f"skipped a message from {node}: {error}")
+                        self._limited_log.report(f"skipped a message from {node}: {error}")
 
     def _take(self, node: str, message: list[Buffer]) -> None:
         if len(message) != 2:
@@ -179,7 +180,6 @@ class Subscriber:
     def _take_event(self, source: _Source, event: Event) -> None:
         """A node sends a frame's events before its parts, so they wait here for their result."""
         self._early_events.setdefault(source, deque(maxlen=MAX_EVENTS)).append(event)
-        _forget_oldest(self._early_events)
         with self._changed:
             self._events.append(event)
             self._changed.notify_all()
@@ -190,7 +190,6 @@ class Subscriber:
             events = self._newest[source][1] if source in self._newest else deque(maxlen=MAX_EVENTS)
             events.extend(self._early_events.pop(source, ()))
             self._newest[source] = bodies, events
-            _forget_oldest(self._newest)
             self._changed.notify_all()
 
 
@@ -223,11 +222,11 @@ class FramePublisher:
         self._next_seq: dict[str, int] = {}
         self._sockets = Sockets(Security(keys, insecure))
         try:
-            self._outlet = Outlet(self._sockets, endpoint, queue=queue)
+            self._publisher = Publisher(self._sockets, endpoint, queue=queue)
         except BaseException:
             self._sockets.close()
             raise
-        self.endpoint = self._outlet.address
+        self.endpoint = self._publisher.address
 
     def send(
         self,
@@ -254,7 +253,7 @@ class FramePublisher:
         if self.encoding == "raw":
             pixels = raw_pixels(image)
         else:
-            from salnode.wire.pixels import compress
+            from salnode.wire.messages.pixels import compress
 
             encoding, pixels = self.encoding, compress(image, self.encoding, self.quality)
         height, width = image.shape[:2]
@@ -264,12 +263,12 @@ class FramePublisher:
 
     def send_encoded(self, header: Header, pixels: Buffer, camera: str | None = None) -> None:
         """Send pixels that are already in the header's encoding. What a node would reject raises `ValueError`."""
-        self._outlet.subscriptions()  # lets ZeroMQ learn that its queues have room again
+        self._publisher.subscriptions()  # lets ZeroMQ learn that its queues have room again
         self._publish(self.camera if camera is None else camera, header, memoryview(pixels).cast("B"))
 
     def has_listener(self, camera: str | None = None) -> bool:
         """Whether a frame sent now would go anywhere."""
-        return topic("frame", self.camera if camera is None else camera).startswith(self._outlet.subscriptions())
+        return topic("frame", self.camera if camera is None else camera).startswith(self._publisher.subscriptions())
 
     def wait_for_listener(self, timeout: float | None = None, camera: str | None = None) -> bool:
         """Wait up to `timeout` seconds until `has_listener`, for a sender whose first frame matters."""
@@ -282,7 +281,7 @@ class FramePublisher:
 
     def close(self) -> None:
         """Give queued frames a moment to leave, and free the port."""
-        self._outlet.close()
+        self._publisher.close()
         self._sockets.close()
 
     def __enter__(self) -> "FramePublisher":
@@ -294,13 +293,8 @@ class FramePublisher:
     def _publish(self, camera: str, header: Header, pixels: Buffer) -> None:
         message = pack_frame(camera, header, pixels)
         unpack_frame(message)
-        self._outlet.send([message])
+        self._publisher.send([message])
 
 
 def _several(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(names))
-
-
-def _forget_oldest(sources: dict[_Source, Any]) -> None:
-    if len(sources) > MAX_CAMERAS:
-        del sources[next(iter(sources))]

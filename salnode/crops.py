@@ -4,8 +4,8 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes
-from salnode.image import as_bgr, check_image
 from salnode.result import Box, Crop, Result
+from salnode.vision.image import as_bgr, check_image
 
 
 def cut_crops(image: Array, result: Result, side: int = 96) -> list[Crop]:

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.processes import NodeProcess, Process
+from tests.support.processes import NodeProcess, Process
 
 
 @pytest.fixture

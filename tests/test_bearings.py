@@ -4,7 +4,7 @@ import pytest
 
 import salnode
 from salnode.bearings import bearings
-from tests.scenes import RED, discs
+from tests.support.scenes import RED, discs
 
 K = (420.0, 0, 650, 0, 425, 470, 0, 0, 1)
 

@@ -5,14 +5,14 @@ import pytest
 from msgspec.structs import replace
 
 from salnode import Event, FramePublisher, Subscriber
-from salnode.wire.frames import unpack_frame
-from salnode.wire.pixels import decode_frame
-from salnode.wire.results import pack_event, pack_part
-from salnode.wire.status import Status, pack_status
-from salnode.wire.topics import PARTS, STATUS, topic
-from tests.peers import PlainPublisher, PlainSubscriber, discs, first
-from tests.processes import DEADLINE_S, free_endpoint
-from tests.wire.samples import RESULT
+from salnode.wire.messages.frames import unpack_frame
+from salnode.wire.messages.pixels import decode_frame
+from salnode.wire.messages.results import pack_event, pack_part
+from salnode.wire.messages.status import Status, pack_status
+from salnode.wire.messages.topics import PARTS, STATUS, topic
+from tests.support.peers import PlainPublisher, PlainSubscriber, discs, first
+from tests.support.processes import DEADLINE_S, free_endpoint
+from tests.support.samples import RESULT
 
 
 class ScriptedNode(PlainPublisher):

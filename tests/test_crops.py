@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from salnode.crops import cut_crops
-from tests.wire.samples import FIXATION, RESULT
+from tests.support.samples import FIXATION, RESULT
 
 WIDTH, HEIGHT = 250, 200
 RAMPS = np.dstack([*np.meshgrid(np.arange(WIDTH), np.arange(HEIGHT)), np.zeros((HEIGHT, WIDTH))]).astype(np.uint8)

@@ -21,13 +21,12 @@ import zmq.auth
 from skimage.data import astronaut
 
 from salnode import Settings
-from salnode.cli import program
-from salnode.cli.options import chosen_settings, parse_assignments
-from salnode.launcher.plan import TABLES, VERSION, plan
-from salnode.settings import read_toml
-from tests.media import disc_picture, write_picture, write_video
-from tests.pages import PAGES, ROOT, Piece, anchors, blocks, code_spans, commands, links
-from tests.processes import START_DEADLINE_S, free_endpoint
+from salnode.apps.cli import load_command, program
+from salnode.apps.launcher.plan import TABLES, VERSION, plan
+from salnode.settings import chosen_settings, parse_assignments, read_toml
+from tests.support.media import disc_picture, write_picture, write_video
+from tests.support.pages import PAGES, ROOT, Piece, anchors, blocks, code_spans, commands, links
+from tests.support.processes import START_DEADLINE_S, free_endpoint
 
 CALIBRATION = {"image_width": 640, "image_height": 480, "camera_matrix": {"data": [500, 0, 320, 0, 500, 240, 0, 0, 1]}}
 RUNNERS = ("python", "python3", "sudo", "uv", "uvx", "pipx")
@@ -72,7 +71,7 @@ def test_python_blocks_run(page, start, start_node, tmp_path, monkeypatch):
         name = [*re.findall(r'cameras=\[?"([^"]+)"', code), "camera"][0]
         start("camera", write_scene(tmp_path / "scene"), "--loop", "--fps", 10, "--name", name, "--output", node.input)
     monkeypatch.setenv("PYTHONPATH", str(ROOT))
-    run = start(page, frames, results, program=[sys.executable, "-m", "tests.page_runner"], cwd=tmp_path)
+    run = start(page, frames, results, program=[sys.executable, "-m", "tests.support.page_runner"], cwd=tmp_path)
     assert run.wait(START_DEADLINE_S) == 0, run.stderr
     assert run.stdout or "print(" not in code, "nothing was printed"
 
@@ -91,7 +90,7 @@ def load_toml(text, folder):
     tables = read_toml(file)
     cameras = tables.get("camera", {})
     if {"version", *TABLES} & (tables.keys() - {"camera"}) or isinstance(cameras, list) or "source" in cameras:
-        return plan({"version": VERSION} | tables)
+        return plan({"version": VERSION} | tables, load_command)
     return Settings.load(file)
 
 
@@ -210,5 +209,7 @@ def test_a_wrong_link_or_block_is_caught(start, tmp_path):
         "# A `b`, c\n\n[1](#a-b-c) [2](page.md#d) ![3](gone.png)\n\n```python\nimport salnode\nsalnode.gone\n```\n"
     )
     assert [link.text for link in links(page) if is_broken(link)] == ["page.md#d", "gone.png"]
-    run = start(page, free_endpoint(), free_endpoint(), program=[sys.executable, "-m", "tests.page_runner"], cwd=ROOT)
+    run = start(
+        page, free_endpoint(), free_endpoint(), program=[sys.executable, "-m", "tests.support.page_runner"], cwd=ROOT
+    )
     assert run.wait() == 1 and 'page.md", line 7' in run.stderr

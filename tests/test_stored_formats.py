@@ -15,11 +15,11 @@ import salnode
 from salnode.recording.events import EventLog
 from salnode.recording.reader import read_events, read_results
 from salnode.sources import open_file
-from salnode.wire.results import pack_event
-from salnode.wire.topics import topic
-from tests.media import all_shots, disc_centre, read_lines
-from tests.processes import run_salnode
-from tests.scenes import RED, at, discs
+from salnode.wire.messages.results import pack_event
+from salnode.wire.messages.topics import topic
+from tests.support.media import all_frames, disc_centre, read_lines
+from tests.support.processes import run_salnode
+from tests.support.scenes import RED, at, discs
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 START_NS, PERIOD_NS = 1_700_000_000 * 10**9, 200_000_000
@@ -33,13 +33,13 @@ def copy(tmp_path):
 
 
 def test_a_recordings_frames():
-    shots, problems = all_shots(open_file(V1 / "recording.mcap"))
+    frames, problems = all_frames(open_file(V1 / "recording.mcap"))
     assert not problems
-    assert [(shot.camera, shot.seq, shot.stamp_ns, shot.meta, shot.calibration) for shot in shots] == [
+    assert [(frame.camera, frame.seq, frame.stamp_ns, frame.meta, frame.calibration) for frame in frames] == [
         ("front", seq, START_NS + seq * PERIOD_NS, {"n": seq}, CALIBRATION) for seq in range(4)
     ]
-    assert [shot.picture.header.encoding for shot in shots] == ["bgr8", "png"] * 2
-    assert [disc_centre(shot.image()) for shot in shots] == [(20 + 4 * seq, 24) for seq in range(4)]
+    assert [frame.picture.header.encoding for frame in frames] == ["bgr8", "png"] * 2
+    assert [disc_centre(frame.image()) for frame in frames] == [(20 + 4 * seq, 24) for seq in range(4)]
 
 
 def test_a_recordings_results_and_events():

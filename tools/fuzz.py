@@ -16,20 +16,20 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from salnode.cli.native_errors import log_native_errors
-from salnode.image import check_image
+from salnode.apps.cli.native_errors import log_native_errors
 from salnode.result import Event
 from salnode.settings import Settings
-from salnode.wire.bodies import pack
-from salnode.wire.control import unpack_request
-from salnode.wire.encodings import RAW
-from salnode.wire.inputs import Input
-from salnode.wire.pixels import compress, decode_frame
-from salnode.wire.results import frame_key, pack_event, pack_part, unpack_event, unpack_result
-from salnode.wire.senders import Reader
-from salnode.wire.status import CameraStatus, Status, pack_status, unpack_status
-from salnode.wire.topics import PARTS, topic
-from tests.wire.samples import FIXATION, RESULT
+from salnode.vision.image import check_image
+from salnode.wire.messages.bodies import pack
+from salnode.wire.messages.encodings import RAW
+from salnode.wire.messages.inputs import Input
+from salnode.wire.messages.pixels import compress, decode_frame
+from salnode.wire.messages.results import frame_key, pack_event, pack_part, unpack_event, unpack_result
+from salnode.wire.messages.senders import Reader
+from salnode.wire.messages.status import CameraStatus, Status, pack_status, unpack_status
+from salnode.wire.messages.topics import PARTS, topic
+from salnode.wire.transport.control import unpack_request
+from tests.support.samples import FIXATION, RESULT
 
 Message = list[bytes]
 

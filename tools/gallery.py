@@ -7,7 +7,7 @@ import numpy as np
 from skimage import data
 
 import salnode
-from salnode.image import as_bgr
+from salnode.vision.image import as_bgr
 
 PHOTOS = ("astronaut", "coffee", "chelsea", "rocket", "camera", "coins")
 HEIGHT = 220

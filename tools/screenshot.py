@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
-from tests.processes import START_DEADLINE_S, Process, free_endpoint
-from tests.viewer.chromium import open_chromium, page_address
+from tests.support.chromium import open_chromium, page_address
+from tests.support.processes import START_DEADLINE_S, Process, free_endpoint
 
 TARGET = Path(__file__).parents[1] / "docs" / "images" / "viewer.jpg"
-MOST_BYTES = 300_000
+MAX_BYTES = 300_000
 
 
 @click.command(help=__doc__)
@@ -25,8 +25,8 @@ def main(target: Path, after: float) -> None:
         page.wait_for_timeout(after * 1000)
         page.locator("#path li").first.click()
         picture = page.screenshot(type="jpeg", quality=90)
-    if len(picture) > MOST_BYTES:
-        raise click.ClickException(f"the screenshot has {len(picture)} bytes; the most is {MOST_BYTES}")
+    if len(picture) > MAX_BYTES:
+        raise click.ClickException(f"the screenshot has {len(picture)} bytes; the most is {MAX_BYTES}")
     target.write_bytes(picture)
     click.echo(f"{target}: {len(picture) // 1000} kB")
 

@@ -21,10 +21,10 @@ import psutil
 import zmq
 
 from salnode import Subscriber
-from salnode.wire.frames import MAX_FRAME_BYTES
-from salnode.wire.status import Status
-from tests.peers import RED, Plain, PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
-from tests.processes import NodeProcess, Process, free_endpoint
+from salnode.wire.messages.frames import MAX_FRAME_BYTES
+from salnode.wire.messages.status import Status
+from tests.support.peers import RED, Plain, PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
+from tests.support.processes import NodeProcess, Process, free_endpoint
 from tools.fuzz import damaged, frame_samples
 from tools.usage import own_mb, resident_mb
 

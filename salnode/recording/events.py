@@ -13,10 +13,11 @@ from pathlib import Path
 
 import msgspec
 
-from salnode.locking import lock_or_refuse
 from salnode.result import Event
-from salnode.wire.bodies import Buffer
-from salnode.wire.results import FrameKey, frame_key, unpack_event, unpack_result
+from salnode.system.bounded_dict import BoundedDict
+from salnode.system.locking import lock_or_refuse
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.results import FrameKey, frame_key, unpack_event, unpack_result
 
 FORMAT_VERSION = 1
 LOG = "events.jsonl"
@@ -34,7 +35,7 @@ class EventLog:
         folder.mkdir(parents=True, exist_ok=True)
         self._lock = (folder / ".lock").open("ab")
         lock_or_refuse(self._lock, f"{folder}: another recorder is writing here")
-        self._previews: dict[str, tuple[FrameKey, Buffer]] = {}
+        self._previews: BoundedDict[str, tuple[FrameKey, Buffer]] = BoundedDict(_MAX_CAMERAS)
         self._waiting: deque[tuple[float, int, Event]] = deque()
         rotated = [
             int(found[1])
@@ -56,8 +57,6 @@ class EventLog:
         self._waiting = deque(entry for entry in self._waiting if entry[2].camera != key.camera)
         last = self._previews.pop(key.camera, (key, parts[1]))
         self._previews[key.camera] = key, parts[1]
-        if len(self._previews) > _MAX_CAMERAS:
-            del self._previews[next(iter(self._previews))]
         for _, event_logged_ns, event in arrived:
             of_last = (event.seq, event.stamp_ns) == (last[0].seq, last[0].stamp_ns)  # as when a camera is lost
             self._append(event_logged_ns, event, last[1] if of_last else parts[1])

@@ -5,7 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct
 
-from salnode.wire.bodies import Buffer, decode
+from salnode.wire.messages.bodies import Buffer, decode
 
 PROFILE = "salnode"
 FORMAT_VERSION = 1

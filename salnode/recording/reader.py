@@ -12,9 +12,9 @@ from mcap.stream_reader import StreamReader, breakup_chunk
 
 from salnode.recording.layout import FORMAT_VERSION, PROFILE, from_stored, is_recording
 from salnode.result import Event, Result
-from salnode.wire.bodies import Buffer
-from salnode.wire.results import FrameKey, frame_key, unpack_event, unpack_result
-from salnode.wire.topics import PARTS, prefixes
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.results import FrameKey, frame_key, unpack_event, unpack_result
+from salnode.wire.messages.topics import PARTS, prefixes
 
 log = logging.getLogger(__name__)
 
@@ -38,18 +38,18 @@ def read_events(path: str | Path) -> Iterator[Event]:
 
 
 def read_messages(
-    path: Path, wanted: Iterable[bytes], skip: Callable[[str], None] = log.warning
+    path: Path, wanted: Iterable[bytes], on_error: Callable[[str], None] = log.warning
 ) -> Iterator[tuple[int, list[Buffer], float]]:
     """The wire messages whose topics begin with any of `wanted`: when each came, its parts, and the share read.
 
-    `skip` is told of damage, and reading goes on after it where it can.
+    `on_error` is told of damage, and reading goes on after it where it can.
     """
     size, wanted = path.stat().st_size, tuple(wanted)
     if not is_recording(path):
         raise ValueError("not a salnode recording")
     topics: dict[int, bytes] = {}
     with path.open("rb") as file:
-        for record in _records(file, skip):
+        for record in _records(file, on_error):
             if isinstance(record, Metadata) and record.name == PROFILE:
                 if (version := record.metadata.get("format_version")) != str(FORMAT_VERSION):
                     raise ValueError(f"its format version is {version!r}, which needs a newer salnode")
@@ -59,7 +59,7 @@ def read_messages(
                 yield record.log_time, from_stored(topic, record.data), file.tell() / size
 
 
-def _records(file: BinaryIO, skip: Callable[[str], None]) -> Iterator[McapRecord]:
+def _records(file: BinaryIO, on_error: Callable[[str], None]) -> Iterator[McapRecord]:
     try:
         for record in StreamReader(file, emit_chunks=True, record_size_limit=_MAX_RECORD_BYTES).records:
             if not isinstance(record, Chunk):
@@ -68,8 +68,8 @@ def _records(file: BinaryIO, skip: Callable[[str], None]) -> Iterator[McapRecord
             try:
                 yield from breakup_chunk(record, validate_crc=True)
             except (McapError, ValueError, RuntimeError, struct.error):  # lz4 raises RuntimeError
-                skip(f"damaged before byte {file.tell()}; up to half a second is lost there")
+                on_error(f"damaged before byte {file.tell()}; up to half a second is lost there")
     except (EndOfFile, struct.error):
         log.info("%r was not closed; reading stopped at its last whole message", file.name)
     except (McapError, ValueError):
-        skip(f"damaged at byte {file.tell()}; the rest cannot be read")
+        on_error(f"damaged at byte {file.tell()}; the rest cannot be read")

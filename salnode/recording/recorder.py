@@ -9,14 +9,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NoReturn, Protocol
 
-from salnode.wire.bodies import Buffer
-from salnode.wire.complaints import Complaints
-from salnode.wire.frames import unpack_frame
-from salnode.wire.inlets import Inlets
-from salnode.wire.joining import MAX_CAMERAS
+from salnode.system.rate_limited_log import RateLimitedLog
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.frames import unpack_frame
+from salnode.wire.messages.joining import MAX_CAMERAS
+from salnode.wire.messages.topics import STATUS, parse_topic
 from salnode.wire.security import Security
-from salnode.wire.sockets import Sockets
-from salnode.wire.topics import STATUS, parse_topic
+from salnode.wire.transport.receiver import Receiver
+from salnode.wire.transport.sockets import Sockets
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +46,7 @@ class Recorder:
     def __init__(self, sinks: Mapping[Sink, Iterable[bytes]]) -> None:
         self.written, self.lost = Counter[str](), Counter[str]()
         self._sinks = {sink: tuple(prefixes) for sink, prefixes in sinks.items()}
-        self._complaints = Complaints(log)
+        self._limited_log = RateLimitedLog(log)
         self._backlog: queue.SimpleQueue[tuple[float, int, list[Buffer]] | None] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0  # each has one thread that changes it
         self._last_seq: dict[str, int] = {}
@@ -60,11 +60,11 @@ class Recorder:
         wanted = {prefix for prefixes in self._sinks.values() for prefix in prefixes}
         frames_due = time.monotonic() + SILENCE_WARNING_S if any(p.startswith(b"frame/") for p in wanted) else None
         with Sockets(security) as sockets:
-            inlets = Inlets(sockets, endpoints, self._complaints.report, queue=64)
-            inlets.subscribe(wanted)
+            receiver = Receiver(sockets, endpoints, self._limited_log.report, queue=64)
+            receiver.subscribe(wanted)
             log.info("ready: recording to %s", " and ".join(str(sink.path) for sink in self._sinks))
             while self._writer.is_alive():
-                for _, parts in inlets.receive(_POLL_S):
+                for _, parts in receiver.receive(_POLL_S):
                     self.take(parts)
                 if frames_due and time.monotonic() > frames_due:
                     frames_due = None
@@ -145,7 +145,7 @@ class Recorder:
     def _lose(self, cause: str, count: int = 1, detail: str = "") -> None:
         with self._counting:
             self.lost[cause] += count
-        self._complaints.report(f"not recorded ({self.lost[cause]} so far): {cause}{detail}")
+        self._limited_log.report(f"not recorded ({self.lost[cause]} so far): {cause}{detail}")
 
 
 def _is_event(parts: list[Buffer]) -> bool:

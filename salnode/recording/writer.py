@@ -8,11 +8,11 @@ from mcap.writer import CompressionType, Writer
 from msgspec.structs import replace
 
 from salnode.recording.layout import ENCODING, FORMAT_VERSION, PROFILE, to_stored
-from salnode.wire.bodies import Buffer
-from salnode.wire.encodings import COMPRESSED
-from salnode.wire.frames import pack_frame, unpack_frame
-from salnode.wire.results import frame_key
-from salnode.wire.topics import STATUS
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.encodings import COMPRESSED
+from salnode.wire.messages.frames import pack_frame, unpack_frame
+from salnode.wire.messages.results import frame_key
+from salnode.wire.messages.topics import STATUS
 
 FLUSH_EVERY_S = 0.4
 _CHUNK_BYTES = 16 << 20
@@ -43,7 +43,7 @@ class RecordingWriter:
             frame = unpack_frame(parts)
             seq, stamp_ns = frame.header.seq, frame.header.stamp_ns
             if self._jpeg_quality and frame.header.encoding not in COMPRESSED:
-                from salnode.wire.pixels import compress, decode_frame
+                from salnode.wire.messages.pixels import compress, decode_frame
 
                 pixels = compress(decode_frame(frame), "jpeg", self._jpeg_quality)
                 parts = pack_frame(frame.camera, replace(frame.header, encoding="jpeg", step=None), pixels)

@@ -1,6 +1,6 @@
 """The pipeline's settings: a preset, and changes to it from TOML, flags or the control socket."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,7 +12,18 @@ from salnode.settings.declare import Declaration, Section, about, checked, decla
 from salnode.settings.presets import PRESETS
 from salnode.settings.sections import Contours, Crops, Events, Gaze, Models, Ranking, Segmentation, Tracking, Weights
 
-__all__ = ["PRESETS", "Calibration", "Camera", "Declaration", "Settings", "checked", "parse_assignment", "read_toml"]
+__all__ = [
+    "PRESETS",
+    "Calibration",
+    "Camera",
+    "Declaration",
+    "Settings",
+    "checked",
+    "chosen_settings",
+    "parse_assignment",
+    "parse_assignments",
+    "read_toml",
+]
 
 MAX_FILE_BYTES = 1 << 20
 KEPT = ("camera", "cameras", "models")
@@ -127,6 +138,18 @@ def parse_assignment(text: str) -> dict[str, Any]:
         return {key.strip(): msgspec.toml.decode(f"value = {value}")["value"]}
     except msgspec.DecodeError:
         return {key.strip(): value.strip()}
+
+
+def chosen_settings(preset: str | None, config: Path | None, assignments: Iterable[str]) -> Settings:
+    """The preset, then the file's changes, then the flags'."""
+    settings = Settings.load(config, preset) if config else Settings.preset(preset or "default")
+    changes = parse_assignments(assignments)
+    return settings.changed(changes) if changes else settings
+
+
+def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
+    """Several `KEY=VALUE` as one set of changes."""
+    return {key: value for text in assignments for key, value in parse_assignment(text).items()}
 
 
 def _split_key(key: str) -> list[str]:

@@ -13,10 +13,10 @@ from salnode.sources.address import check_url, is_url
 from salnode.sources.files import BAGS, is_bag_folder, is_picture, walk
 
 if TYPE_CHECKING:
-    from salnode.sources.base import Enough, Skip, Source
+    from salnode.sources.base import MinDecodeSize, OnError, Source
 
 
-def open_source(text: str, skip: "Skip", fps: float | None = None, topics: Sequence[str] = ()) -> "Source":
+def open_source(text: str, on_error: "OnError", fps: float | None = None, topics: Sequence[str] = ()) -> "Source":
     """The source that a user calls `text`: `demo`, a URL, a device, a folder of pictures, or a file."""
     path = Path(text)
     if text == "demo":
@@ -32,14 +32,14 @@ def open_source(text: str, skip: "Skip", fps: float | None = None, topics: Seque
     if os.path.isdir(text) and not is_bag_folder(path):
         from salnode.sources.pictures import Pictures
 
-        if pictures := list(filter(is_picture, walk(path, skip))):
+        if pictures := list(filter(is_picture, walk(path, on_error))):
             return Pictures(pictures, fps)
         raise ValueError("the folder has no pictures")
     return open_file(path, fps, topics)
 
 
 def open_file(
-    path: Path, fps: float | None = None, topics: Sequence[str] = (), enough: "Enough | None" = None
+    path: Path, fps: float | None = None, topics: Sequence[str] = (), min_size: "MinDecodeSize | None" = None
 ) -> "Source":
     """A picture, video, recording or bag. `topics` chooses among the cameras of the last two."""
     if not (os.path.isfile(path) or is_bag_folder(path)):
@@ -49,7 +49,7 @@ def open_file(
     if is_picture(path):
         from salnode.sources.pictures import Picture
 
-        return Picture(path, fps, enough)
+        return Picture(path, fps, min_size)
     from salnode.recording.layout import is_recording
 
     if is_recording(path):

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 from salnode.settings import Calibration
 from salnode.sources import ros
-from salnode.sources.base import Shot, Skip, Source
+from salnode.sources.base import OnError, Source, SourceFrame
 from salnode.sources.files import printable
-from salnode.wire.frames import Header
+from salnode.wire.messages.frames import Header
 
 if TYPE_CHECKING:
     from rosbags.highlevel import AnyReader
@@ -30,7 +30,7 @@ class Bag(Source):
         self._path, self._topics = path, topics
         self._warned: set[str] = set()
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         try:
             from rosbags.highlevel import AnyReader
             from rosbags.typesys import Stores, get_typestore
@@ -39,13 +39,13 @@ class Bag(Source):
         try:
             # Bags from Humble and before do not hold their messages' definitions.
             with AnyReader([self._path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
-                yield from self._read(reader, skip)
+                yield from self._read(reader, on_error)
         except ValueError:
             raise
         except Exception as error:  # each of the storage and compression libraries has its own kinds
             raise ValueError(f"cannot be read as a ROS bag: {error}") from None
 
-    def _read(self, reader: "AnyReader", skip: Skip) -> Iterator[Shot]:
+    def _read(self, reader: "AnyReader", on_error: OnError) -> Iterator[SourceFrame]:
         topics = self._choose(reader)
         self.length = sum(reader.topics[topic].msgcount for topic in topics)
         info_topics = {topic: info for topic in topics if (info := _info_topic(reader, topic))}
@@ -66,9 +66,9 @@ class Bag(Source):
             try:
                 picture = ros.picture_of(topic, message, Header(seq, stamp_ns, "", meta=meta, calibration=calibration))
             except ValueError as error:
-                skip(f"frame {seq} of {topic!r}: {error}")
+                on_error(f"frame {seq} of {topic!r}: {error}")
             else:
-                yield Shot(picture, seq, stamp_ns, topic, meta, calibration, logged_ns)
+                yield SourceFrame(picture, seq, stamp_ns, topic, meta, calibration, logged_ns)
 
     def _choose(self, reader: "AnyReader") -> list[str]:
         images = [name for name, topic in reader.topics.items() if topic.msgtype in _IMAGES and topic.msgcount]

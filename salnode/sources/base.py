@@ -10,16 +10,16 @@ import cv2
 
 from salnode.arrays import Array
 from salnode.settings import Calibration
-from salnode.wire.frames import Frame
-from salnode.wire.pixels import decode_frame
+from salnode.wire.messages.frames import Frame
+from salnode.wire.messages.pixels import decode_frame
 
 DEFAULT_FPS = 30.0
 
-Skip = Callable[[str], None]
+OnError = Callable[[str], None]
 """Told of each part of a source that cannot be read, while the rest goes on."""
 
 Size = tuple[int, int]
-Enough = Callable[[int, int], Size]
+MinDecodeSize = Callable[[int, int], Size]
 """From a frame's width and height to the least at which it may be decoded."""
 
 
@@ -31,7 +31,7 @@ class Reduced(NamedTuple):
     whole: Callable[[], Array]
 
 
-class Shot(NamedTuple):
+class SourceFrame(NamedTuple):
     """One frame of a source. Bags and recordings leave `picture` as it was stored, and name its `camera`.
 
     `logged_ns` is when it was recorded, by one clock for all cameras. `file` is its own file, among many.
@@ -47,7 +47,7 @@ class Shot(NamedTuple):
     file: Path | None = None
 
     @classmethod
-    def stored(cls, frame: Frame, logged_ns: int) -> "Shot":
+    def stored(cls, frame: Frame, logged_ns: int) -> "SourceFrame":
         header = frame.header
         return cls(frame, header.seq, header.stamp_ns, frame.camera, header.meta, header.calibration, logged_ns)
 
@@ -57,18 +57,18 @@ class Shot(NamedTuple):
             return self.picture.whole()
         return decode_frame(self.picture) if isinstance(self.picture, Frame) else self.picture
 
-    def reduced(self, enough: Enough) -> Reduced:
-        """The picture at no more of its size than is cheap to decode and `enough`, or `ValueError`."""
+    def reduced(self, min_size: MinDecodeSize) -> Reduced:
+        """The picture at no more of its size than is cheap to decode and `min_size`, or `ValueError`."""
         if isinstance(picture := self.picture, Reduced):
             return picture
         if isinstance(picture, Frame):
             size = picture.width, picture.height
-            return Reduced(decode_frame(picture, enough(*size)), size, self.image)
+            return Reduced(decode_frame(picture, min_size(*size)), size, self.image)
         return Reduced(picture, (picture.shape[1], picture.shape[0]), self.image)
 
 
 class Source(ABC):
-    """Somewhere that frames come from. Its attributes are right once the first shot has been given."""
+    """Somewhere that frames come from. Its attributes are right once the first frame has been given."""
 
     live = False
     """Frames come when the camera takes them."""
@@ -81,7 +81,7 @@ class Source(ABC):
     """About how many frames there are; 0 if unknown."""
 
     @abstractmethod
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         """The frames from the start. Raises `ValueError`, not naming the source, when no more can be read."""
 
 

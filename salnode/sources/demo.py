@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.sources.base import DEFAULT_FPS, Shot, Skip, Source
+from salnode.sources.base import DEFAULT_FPS, OnError, Source, SourceFrame
 
 WIDTH, HEIGHT = 640, 480
 _MARGIN = 26  # around a toy, for its shadow
@@ -87,10 +87,10 @@ class Demo(Source):
     def __init__(self, fps: float | None = None) -> None:
         self.fps: float = fps or DEFAULT_FPS
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         scene = Scene()
         for seq in itertools.count():
-            yield Shot(scene.picture(seq / self.fps), seq, round(seq / self.fps * 1e9))
+            yield SourceFrame(scene.picture(seq / self.fps), seq, round(seq / self.fps * 1e9))
 
 
 def _backdrop() -> Bytes:

@@ -30,7 +30,7 @@ def is_bag_folder(path: Path) -> bool:
 
 
 def walk(
-    folder: Path, skip: Callable[[str], None], leave_out: Callable[[Path], bool] = lambda _: False
+    folder: Path, on_error: Callable[[str], None], leave_out: Callable[[Path], bool] = lambda _: False
 ) -> Iterator[Path]:
     """The files and bag folders under `folder`, with 2.jpg before 10.jpg. Hidden ones are left out.
 
@@ -41,7 +41,7 @@ def walk(
         try:
             entries = sorted(here.iterdir(), key=_natural)
         except OSError as error:
-            skip(f"{printable(here)}: {error.strerror}")
+            on_error(f"{printable(here)}: {error.strerror}")
             return
         for path in entries:
             if path.name.startswith(".") or leave_out(path):

@@ -8,10 +8,10 @@ from multiprocessing.connection import Connection
 
 import numpy as np
 
-from salnode.children import SPAWN
 from salnode.sources import grabber
 from salnode.sources.address import is_url, without_secrets
-from salnode.sources.base import Shot, Skip, Source
+from salnode.sources.base import OnError, Source, SourceFrame
+from salnode.system.children import SPAWN
 
 log = logging.getLogger(__name__)
 
@@ -29,9 +29,9 @@ class Live(Source):
         self._source = source
         self._shown = without_secrets(source) if isinstance(source, str) else f"device {source}"
         self._seq = 0
-        self._trouble: str | None = None
+        self._last_error: str | None = None
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         while True:
             ours, theirs = SPAWN.Pipe()
             child = SPAWN.Process(target=grabber.serve, args=(self._source, theirs), daemon=True)
@@ -47,7 +47,7 @@ class Live(Source):
                 child.kill()
                 child.join()
 
-    def _receive(self, pipe: Connection) -> Iterator[Shot]:
+    def _receive(self, pipe: Connection) -> Iterator[SourceFrame]:
         """Frames from one grabber, until it has been silent for too long."""
         patience = PATIENCE
         pipe.send(None)
@@ -63,14 +63,14 @@ class Live(Source):
             else:
                 shape, stamp_ns = answer
                 image = np.frombuffer(pipe.recv_bytes(), np.uint8).reshape(shape)
-                if self._trouble:
+                if self._last_error:
                     log.info("%s: frames are arriving", self._shown)
-                self._trouble, patience = None, 1
-                yield Shot(image, self._seq, stamp_ns)
+                self._last_error, patience = None, 1
+                yield SourceFrame(image, self._seq, stamp_ns)
                 self._seq += 1
                 pipe.send(None)
 
-    def _report(self, trouble: str) -> None:
-        if trouble != self._trouble:
-            log.warning("%s: %s; trying again", self._shown, trouble)
-        self._trouble = trouble
+    def _report(self, error: str) -> None:
+        if error != self._last_error:
+            log.warning("%s: %s; trying again", self._shown, error)
+        self._last_error = error

@@ -9,10 +9,9 @@ import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, ImageSequence, UnidentifiedImageError
 
-from salnode.arrays import Array, Bytes
-from salnode.image import as_bgr
-from salnode.limits import MAX_PIXELS
-from salnode.sources.base import DEFAULT_FPS, Enough, Reduced, Shot, Skip, Source
+from salnode.arrays import MAX_PIXELS, Array, Bytes
+from salnode.sources.base import DEFAULT_FPS, MinDecodeSize, OnError, Reduced, Source, SourceFrame
+from salnode.vision.image import as_bgr
 
 FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "BMP", "GIF", "PPM", "AVIF", "JPEG2000")
 BEHIND_ALPHA = 128  # both a black and a white cut-out show on mid grey
@@ -22,39 +21,39 @@ warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # our own limit
 
 
 class Picture(Source):
-    """A still, the pages of a TIFF or the frames of an animation. Given `enough`, a JPEG is `Reduced`."""
+    """A still, the pages of a TIFF or the frames of an animation. Given `min_size`, a JPEG is `Reduced`."""
 
-    def __init__(self, path: Path, fps: float | None = None, enough: Enough | None = None) -> None:
-        self.path, self._enough = path, enough
+    def __init__(self, path: Path, fps: float | None = None, min_size: MinDecodeSize | None = None) -> None:
+        self.path, self._min_size = path, min_size
         self._page_s = 1 / (fps or DEFAULT_FPS)
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         time_s = 0.0
-        for seq, (image, shown_s, pages) in enumerate(_pages(self.path, self._enough)):
+        for seq, (image, shown_s, pages) in enumerate(_pages(self.path, self._min_size)):
             self.length, self.still = pages, pages == 1
-            yield Shot(image, seq, round(time_s * 1e9))
+            yield SourceFrame(image, seq, round(time_s * 1e9))
             time_s += shown_s or self._page_s
 
 
 class Pictures(Source):
     """Picture files as the frames of one video."""
 
-    def __init__(self, paths: Sequence[Path], fps: float | None = None, enough: Enough | None = None) -> None:
-        self._paths, self._enough = paths, enough
+    def __init__(self, paths: Sequence[Path], fps: float | None = None, min_size: MinDecodeSize | None = None) -> None:
+        self._paths, self._min_size = paths, min_size
         self.fps: float = fps or DEFAULT_FPS
         self.length = len(paths)
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         for seq, path in enumerate(self._paths):
             try:
-                image, _, _ = next(_pages(path, self._enough))
+                image, _, _ = next(_pages(path, self._min_size))
             except ValueError as error:
-                skip(f"{path.name!r}: {error}")
+                on_error(f"{path.name!r}: {error}")
             else:
-                yield Shot(image, seq, round(seq / self.fps * 1e9), file=path)
+                yield SourceFrame(image, seq, round(seq / self.fps * 1e9), file=path)
 
 
-def _pages(path: Path, enough: Enough | None = None) -> Iterator[tuple[Bytes | Reduced, float, int]]:
+def _pages(path: Path, min_size: MinDecodeSize | None = None) -> Iterator[tuple[Bytes | Reduced, float, int]]:
     """Each page as BGR, with the seconds that it is shown for (0 if unsaid) and the number of pages."""
     too_large = f"larger than the limit of {MAX_PIXELS // 10**6} megapixels"
     try:
@@ -66,8 +65,8 @@ def _pages(path: Path, enough: Enough | None = None) -> Iterator[tuple[Bytes | R
                     raise ValueError(f"{page.width}x{page.height} is {too_large}")
                 deep_colour = pages == 1 and page.mode in ("RGB", "RGBA") and ";16" in str(file.tile)
                 size = page.size
-                if enough:
-                    page.draft(None, enough(*size))  # only a JPEG takes the hint
+                if min_size:
+                    page.draft(None, min_size(*size))  # only a JPEG takes the hint
                 reduced = page.size != size
                 if reduced and page.getexif().get(ExifTags.Base.Orientation) in _ON_ITS_SIDE:
                     size = size[::-1]
@@ -84,7 +83,7 @@ def _pages(path: Path, enough: Enough | None = None) -> Iterator[tuple[Bytes | R
 
 
 def _whole(path: Path) -> Array:
-    return next(Picture(path).shots(lambda _: None)).image()
+    return next(Picture(path).frames(lambda _: None)).image()
 
 
 def _pixels(page: Image.Image) -> Array:

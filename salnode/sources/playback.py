@@ -10,16 +10,16 @@ from msgspec.structs import replace
 
 from salnode.client import FramePublisher
 from salnode.sources.address import is_url, without_secrets
-from salnode.sources.base import DEFAULT_FPS, Shot, Skip, Source
+from salnode.sources.base import DEFAULT_FPS, OnError, Source, SourceFrame
 from salnode.sources.files import as_text
-from salnode.wire.frames import Frame
+from salnode.wire.messages.frames import Frame
 
 log = logging.getLogger(__name__)
 
 LISTENER_WAIT_S = 3.0
 LONGEST_PAUSE_S = 10.0
 _OTHERS_WAIT_S = 0.3  # subscribers try to connect about every 0.1 s
-_MOST_CATCH_UP_S = 0.1
+_MAX_CATCH_UP_S = 0.1
 
 
 def default_name(source: str) -> str:
@@ -30,30 +30,30 @@ def default_name(source: str) -> str:
     return f"video{source}" if source.isdigit() else as_text(Path(os.path.abspath(source)).stem)
 
 
-def paced(source: Source, skip: Skip, fps: float | None = None, loop: bool = False) -> Iterator[Shot]:
-    """The source's shots, each when it is due: at `fps`, or else as far apart as they were taken."""
+def paced(source: Source, on_error: OnError, fps: float | None = None, loop: bool = False) -> Iterator[SourceFrame]:
+    """The source's frames, each when it is due: at `fps`, or else as far apart as they were taken."""
     due = time.monotonic()
 
     def pause(seconds: float) -> None:
         nonlocal due
-        due = max(due + seconds, time.monotonic() - _MOST_CATCH_UP_S)
+        due = max(due + seconds, time.monotonic() - _MAX_CATCH_UP_S)
         time.sleep(max(0, due - time.monotonic()))
 
     if source.live:
-        for shot in source.shots(skip):
-            yield shot
+        for frame in source.frames(on_error):
+            yield frame
             pause(1 / fps if fps else 0)  # before the next frame is taken, so that it is fresh
         return
     while True:
         last_ns = None
-        for shot in source.shots(skip):
-            now_ns = shot.stamp_ns if shot.logged_ns is None else shot.logged_ns
+        for frame in source.frames(on_error):
+            now_ns = frame.stamp_ns if frame.logged_ns is None else frame.logged_ns
             if last_ns is None:
                 due = time.monotonic()
             else:
                 pause(1 / fps if fps else min(max(0, now_ns - last_ns) / 1e9, LONGEST_PAUSE_S))
             last_ns = now_ns
-            yield shot
+            yield frame
         if last_ns is None:
             raise ValueError("none of its frames can be read")
         if not loop:
@@ -61,39 +61,39 @@ def paced(source: Source, skip: Skip, fps: float | None = None, loop: bool = Fal
         gap_s = 1 / (fps or source.fps or DEFAULT_FPS)
         pause(gap_s)
         while source.still:  # decoded once
-            yield shot
+            yield frame
             pause(gap_s)
 
 
 def play(
-    source: Source, publisher: FramePublisher, skip: Skip, fps: float | None, loop: bool, rename: bool = False
+    source: Source, publisher: FramePublisher, on_error: OnError, fps: float | None, loop: bool, rename: bool = False
 ) -> int:
     """Publish until the source ends, and give the number of frames. `rename` replaces a stored camera's name."""
     sent, heard, first_camera = 0, False, None
-    for shot in paced(source, skip, fps, loop):
-        camera = None if rename else shot.camera
+    for frame in paced(source, on_error, fps, loop):
+        camera = None if rename else frame.camera
         if not sent:
-            first_camera = shot.camera
+            first_camera = frame.camera
             # A file's first frame may be its only one, and what is sent before a node connects is lost.
             if source.length and not loop and publisher.wait_for_listener(LISTENER_WAIT_S, camera):
                 time.sleep(_OTHERS_WAIT_S)
-        if rename and shot.camera != first_camera:
+        if rename and frame.camera != first_camera:
             raise ValueError("it holds several cameras, so --name needs a --topic to choose one")
         heard = heard or publisher.has_listener(camera)
         try:
-            _send(publisher, shot, camera, source.own_stamps)
+            _send(publisher, frame, camera, source.own_stamps)
         except ValueError as error:
-            skip(f"frame {shot.seq}: {error}")
+            on_error(f"frame {frame.seq}: {error}")
         sent += 1
     if not heard:
         log.warning("nobody was listening at %s; start the node first, or use --loop", publisher.endpoint)
     return sent
 
 
-def _send(publisher: FramePublisher, shot: Shot, camera: str | None, own_stamps: bool) -> None:
-    calibration = publisher.calibration or shot.calibration
-    if isinstance(shot.picture, Frame) and publisher.encoding in ("raw", shot.picture.header.encoding):
-        publisher.send_encoded(replace(shot.picture.header, calibration=calibration), shot.picture.pixels, camera)
+def _send(publisher: FramePublisher, frame: SourceFrame, camera: str | None, own_stamps: bool) -> None:
+    calibration = publisher.calibration or frame.calibration
+    if isinstance(frame.picture, Frame) and publisher.encoding in ("raw", frame.picture.header.encoding):
+        publisher.send_encoded(replace(frame.picture.header, calibration=calibration), frame.picture.pixels, camera)
     else:
-        stamp_ns, seq = (shot.stamp_ns, shot.seq) if own_stamps else (None, None)
-        publisher.send(shot.image(), stamp_ns, seq=seq, meta=shot.meta, camera=camera, calibration=calibration)
+        stamp_ns, seq = (frame.stamp_ns, frame.seq) if own_stamps else (None, None)
+        publisher.send(frame.image(), stamp_ns, seq=seq, meta=frame.meta, camera=camera, calibration=calibration)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from salnode.recording.reader import read_messages
-from salnode.sources.base import Shot, Skip, Source
-from salnode.wire.frames import unpack_frame
+from salnode.sources.base import OnError, Source, SourceFrame
+from salnode.wire.messages.frames import unpack_frame
 
 
 class Replay(Source):
@@ -14,20 +14,20 @@ class Replay(Source):
     def __init__(self, path: Path, cameras: Sequence[str] = ()) -> None:
         self._path, self._cameras = path, cameras
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         seen: set[str] = set()
         count = 0
-        for logged_ns, parts, share_read in read_messages(self._path, (b"frame/",), skip):
+        for logged_ns, parts, share_read in read_messages(self._path, (b"frame/",), on_error):
             try:
                 frame = unpack_frame(parts)
             except ValueError as error:
-                skip(str(error))
+                on_error(str(error))
                 continue
             seen.add(frame.camera)
             if not self._cameras or frame.camera in self._cameras:
                 count += 1
                 self.length = round(count / share_read)
-                yield Shot.stored(frame, logged_ns)
+                yield SourceFrame.stored(frame, logged_ns)
         if not seen:
             raise ValueError("the recording has no frames")
         if missing := [name for name in self._cameras if name not in seen]:

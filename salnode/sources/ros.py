@@ -7,9 +7,9 @@ from msgspec.structs import replace
 
 from salnode.arrays import Array
 from salnode.settings import Calibration, checked
-from salnode.wire.encodings import DEPTH
-from salnode.wire.frames import Frame, Header, describe_frame
-from salnode.wire.pixels import decode_frame, decode_raw
+from salnode.wire.messages.encodings import DEPTH
+from salnode.wire.messages.frames import Frame, Header, describe_frame
+from salnode.wire.messages.pixels import decode_frame, decode_raw
 
 
 def is_depth(topic: str, message: Any) -> bool:

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import cv2
 
-from salnode.limits import MAX_PIXELS
-from salnode.sources.base import DEFAULT_FPS, Shot, Skip, Source
+from salnode.arrays import MAX_PIXELS
+from salnode.sources.base import DEFAULT_FPS, OnError, Source, SourceFrame
 
 _TRIES = 300  # OpenCV reports a damaged packet as it does the end, so reading goes on until this many fail in a row
 
@@ -17,7 +17,7 @@ class Video(Source):
     def __init__(self, path: Path) -> None:
         self._path = path
 
-    def shots(self, skip: Skip) -> Iterator[Shot]:
+    def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         capture = _open(self._path)
         try:
             rate = capture.get(cv2.CAP_PROP_FPS)
@@ -32,17 +32,19 @@ class Video(Source):
                 lost, failures = lost + failures, 0
                 said_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
                 time_s = said_s if said_s > time_s else time_s + 1 / rate  # a bare stream has no times
-                yield Shot(image, seq, round(time_s * 1e9))
+                yield SourceFrame(image, seq, round(time_s * 1e9))
                 seq += 1
         finally:
             capture.release()
         if not seq:
             raise ValueError("none of its frames can be decoded")
         if lost:
-            skip(f"damaged: about {lost} frames cannot be decoded")
+            on_error(f"damaged: about {lost} frames cannot be decoded")
         # The count is often only a duration times a rate, and includes frames that an editor has trimmed off.
         elif seq < self.length and time_s < self.length / rate - 1 and _count_packets(self._path) < self.length:
-            skip(f"the picture ends after {time_s + 1 / rate:.1f} s of {self.length / rate:.1f} s: is it cut short?")
+            on_error(
+                f"the picture ends after {time_s + 1 / rate:.1f} s of {self.length / rate:.1f} s: is it cut short?"
+            )
 
 
 def opencv_name(path: Path) -> str:

@@ -1,10 +1,4 @@
-"""The protocol of docs/wire.md.
-
-Bytes only: `topics`, `bodies`, `frames`, `encodings`, `results`, `contours`, `status`, other `senders`' formats, and
-`pixels`, which alone needs OpenCV. Places: `endpoints`, a node's `inputs`, and the `security` that each must have.
-Sockets: `sockets` makes them all, `curve` gives them `keys`, and `links` mend them; `inlets` receive, an `outlet`
-sends, and `control` asks.
-"""
+"""The protocol of docs/wire.md: `messages` are its bytes, `transport` its sockets, and `security` their keys."""
 
 FRAMES_ENDPOINT = "tcp://127.0.0.1:5555"
 RESULTS_ENDPOINT = "tcp://127.0.0.1:5556"

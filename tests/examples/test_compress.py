@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 
 from examples.compress import jpeg, main
-from tests.scenes import RED, carpet, discs, noisy, wall
+from tests.support.scenes import RED, carpet, discs, noisy, wall
 
 
 def compress(folder, image):

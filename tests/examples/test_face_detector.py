@@ -12,7 +12,7 @@ from skimage.data import astronaut
 from examples import face_detector
 from examples.face_detector import faces_in
 from salnode import Crop
-from tests.scenes import carpet
+from tests.support.scenes import carpet
 
 FACE_MIDDLE, FACE_SIDE = np.array([224, 116]), 92
 """In the photo's own pixels."""

@@ -12,7 +12,7 @@ import pytest
 from examples import pan_tilt
 from examples.pan_tilt import BALLS, FPS, SimulatedHead, aim, simulate
 from salnode.bearings import bearings
-from tests.processes import DEADLINE_S, free_endpoint
+from tests.support.processes import DEADLINE_S, free_endpoint
 
 SCRIPT = [sys.executable, pan_tilt.__file__]
 

@@ -4,9 +4,9 @@ import pytest
 
 from salnode.recording.events import EventLog
 from salnode.result import Event, Result
-from salnode.wire.results import pack_event, pack_part
-from salnode.wire.topics import topic
-from tests.media import read_lines
+from salnode.wire.messages.results import pack_event, pack_part
+from salnode.wire.messages.topics import topic
+from tests.support.media import read_lines
 
 BUDGET = 1_000_000
 

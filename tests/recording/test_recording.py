@@ -11,8 +11,8 @@ from salnode.recording.reader import read_messages
 from salnode.recording.recorder import Recorder
 from salnode.recording.writer import RecordingWriter
 from salnode.sources import open_file
-from tests.media import all_shots, disc_centre, disc_picture
-from tests.peers import frame_message
+from tests.support.media import all_frames, disc_centre, disc_picture
+from tests.support.peers import frame_message
 
 
 def record(path, messages, **options):
@@ -57,23 +57,23 @@ def test_a_file_cut_anywhere_gives_every_whole_frame_before_the_cut(tmp_path, fr
 def test_damage_is_reported_and_costs_only_its_chunk(tmp_path, frames):
     path = record(tmp_path / "a.mcap", frames)
     path.write_bytes(path.read_bytes().replace(frames[5][2][500:520], bytes(20)))
-    shots, [problem] = all_shots(open_file(path))
-    assert [shot.seq for shot in shots] == [seq for seq in range(20) if seq != 5]
+    kept, [problem] = all_frames(open_file(path))
+    assert [frame.seq for frame in kept] == [seq for seq in range(20) if seq != 5]
     assert "damaged" in problem
 
 
 def test_a_later_format_and_an_unknown_camera_are_refused(tmp_path, frames, monkeypatch):
     with pytest.raises(ValueError, match="no camera 'back', only 'front'"):
-        all_shots(open_file(record(tmp_path / "a.mcap", frames), topics=["back"]))
+        all_frames(open_file(record(tmp_path / "a.mcap", frames), topics=["back"]))
     monkeypatch.setattr(writer, "FORMAT_VERSION", 2)
     with pytest.raises(ValueError, match="newer salnode"):
-        all_shots(open_file(record(tmp_path / "b.mcap", frames)))
+        all_frames(open_file(record(tmp_path / "b.mcap", frames)))
 
 
 def test_raw_frames_can_be_kept_as_jpeg(tmp_path):
     path = record(tmp_path / "a.mcap", [frame_message(disc_picture(), stamp_ns=7)], jpeg_quality=90)
-    [shot], _ = all_shots(open_file(path))
-    assert (shot.picture.header.encoding, shot.stamp_ns, disc_centre(shot.image())) == ("jpeg", 7, (50, 40))
+    [frame], _ = all_frames(open_file(path))
+    assert (frame.picture.header.encoding, frame.stamp_ns, disc_centre(frame.image())) == ("jpeg", 7, (50, 40))
 
 
 def test_all_that_is_not_written_is_counted_and_reported(tmp_path, frames, monkeypatch, caplog):

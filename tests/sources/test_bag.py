@@ -6,8 +6,8 @@ import pytest
 
 from salnode.sources import open_file
 from salnode.sources.files import walk
-from tests.media import all_shots, disc_centre, disc_picture, read_lines
-from tests.processes import run_salnode
+from tests.support.media import all_frames, disc_centre, disc_picture, read_lines
+from tests.support.processes import run_salnode
 
 pytest.importorskip("rosbags")
 from rosbags import rosbag1, rosbag2
@@ -66,13 +66,13 @@ def test_pictures_keep_their_stamps_frame_ids_and_calibration(tmp_path, name, st
             bag.image("/front/depth/image", np.ones((4, 4), np.uint16), "16UC1")
     assert list(walk(tmp_path, print)) == [path]
     for form in [path, *path.glob("*.mcap"), *path.glob("*.db3")]:
-        shots, problems = all_shots(open_file(form))
-        assert [(shot.stamp_ns, disc_centre(shot.image())[0]) for shot in shots] == [
+        frames, problems = all_frames(open_file(form))
+        assert [(frame.stamp_ns, disc_centre(frame.image())[0]) for frame in frames] == [
             (STAMP_NS + n, 30 + n) for n in range(3)
         ]
-        for shot in shots:
-            assert (shot.camera, shot.meta) == ("/front/image_raw", {"frame_id": "optical"})
-            assert (list(shot.calibration.k), shot.calibration.d[0]) == (K, 0.1)
+        for frame in frames:
+            assert (frame.camera, frame.meta) == ("/front/image_raw", {"frame_id": "optical"})
+            assert (list(frame.calibration.k), frame.calibration.d[0]) == (K, 0.1)
         assert not problems
 
 
@@ -83,7 +83,7 @@ def test_compressed_pictures_come_in_their_true_colours(tmp_path):
         bag.compressed("/b/compressed", disc_picture()[..., ::-1], "rgb8; png compressed rgb8")
         bag.compressed("/c/compressed", mosaic, "bayer_rggb8; png compressed ")
         bag.compressed("/d/compressed", disc_picture(), "png")
-    assert [disc_centre(shot.image()) for shot in all_shots(open_file(path))[0]] == [(50, 40)] * 4
+    assert [disc_centre(frame.image()) for frame in all_frames(open_file(path))[0]] == [(50, 40)] * 4
 
 
 def test_rectified_and_uncalibrated_cameras(tmp_path):
@@ -92,7 +92,7 @@ def test_rectified_and_uncalibrated_cameras(tmp_path):
         bag.info("/right/camera_info", k=[0] * 9)
         bag.compressed("/left/image_rect_color/compressed", disc_picture(), "png")
         bag.image("/right/image_raw", disc_picture(), "bgr8", stamp_ns=0)
-    (left, right), _ = all_shots(open_file(path))
+    (left, right), _ = all_frames(open_file(path))
     assert (left.calibration.k[:3], left.calibration.d) == ((190, 0, 81), ())
     assert (right.calibration, right.stamp_ns) == (None, right.logged_ns)
 
@@ -107,10 +107,10 @@ def test_depth_and_unknown_topics_are_refused_by_name(tmp_path):
         (["/typo"], "'/typo', only on '/range'"),
     ]:
         with pytest.raises(ValueError, match=cause):
-            all_shots(open_file(path, topics=topics))
+            all_frames(open_file(path, topics=topics))
     path.write_bytes(path.read_bytes()[:5000])
     with pytest.raises(ValueError, match="cannot be read as a ROS bag"):
-        all_shots(open_file(path))
+        all_frames(open_file(path))
 
 
 def test_analyze_gives_each_topic_bearings_and_files_of_its_own(tmp_path):
@@ -125,4 +125,4 @@ def test_analyze_gives_each_topic_bearings_and_files_of_its_own(tmp_path):
     assert left["path"][0]["yaw"] == pytest.approx(np.arctan(30 / 200), abs=0.05)
     assert right["path"][0]["yaw"] is None
     video = open_file(tmp_path / "out/overlay-video/a/+left+image.mp4")
-    assert (len(all_shots(video)[0]), video.fps) == (12, 10)
+    assert (len(all_frames(video)[0]), video.fps) == (12, 10)

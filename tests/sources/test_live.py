@@ -15,10 +15,10 @@ import psutil
 import pytest
 
 from salnode.sources import open_source
-from salnode.wire.pixels import decode_frame
-from tests.frames import FrameListener
-from tests.media import disc_centre, disc_picture, is_alive, program, write_picture
-from tests.processes import DEADLINE_S, Process, free_endpoint, free_port, wait_until
+from salnode.wire.messages.pixels import decode_frame
+from tests.support.frames import FrameListener
+from tests.support.media import disc_centre, disc_picture, is_alive, program, write_picture
+from tests.support.processes import DEADLINE_S, Process, free_endpoint, free_port, wait_until
 
 PASSWORD = "hunter2@home"
 
@@ -99,9 +99,9 @@ def test_rtsp_outlasts_an_absent_a_frozen_and_a_restarted_server(rtsp_camera, st
     assert frame.camera == f"127.0.0.1:{port}/door"
     assert disc_centre(decode_frame(frame)) == pytest.approx((50, 40), abs=1)
 
-    complaints = camera.stderr.count("trying again")
+    retries = camera.stderr.count("trying again")
     server.popen.send_signal(signal.SIGSTOP)
-    wait_until(lambda: camera.stderr.count("trying again") > complaints, "the freeze to be noticed", timeout=10)
+    wait_until(lambda: camera.stderr.count("trying again") > retries, "the freeze to be noticed", timeout=10)
     server.popen.send_signal(signal.SIGCONT)
     listener.next_after(time.time_ns())
 
@@ -124,12 +124,12 @@ def test_a_wrong_rtsp_password_is_named_as_the_cause(rtsp_camera, start):
 @pytest.mark.parametrize("password", [PASSWORD, PASSWORD.replace("@", "%40")])
 def test_a_slow_reader_gets_the_newest_frame(http_camera, password):
     source = open_source(f"http://admin:{password}@127.0.0.1:{http_camera.server_port}/video", print)
-    with closed(source.shots(print)) as shots:
-        assert disc_centre(next(shots).image())[0] == 30
+    with closed(source.frames(print)) as frames:
+        assert disc_centre(next(frames).image())[0] == 30
         for x in (60, 90):
             http_camera.x, goal = x, http_camera.sent + 20
             wait_until(lambda goal=goal: http_camera.sent > goal)
-        assert disc_centre(next(shots).image())[0] == 90
+        assert disc_centre(next(frames).image())[0] == 90
 
 
 def test_a_refused_camera_hides_its_password_and_leaves_no_process(http_camera, start, monkeypatch):

@@ -4,7 +4,7 @@ import pytest
 from PIL import Image
 
 from salnode.sources import open_file, open_source
-from tests.media import RED, all_shots, disc_centre, disc_picture, write_picture
+from tests.support.media import RED, all_frames, disc_centre, disc_picture, write_picture
 
 UPRIGHT = Image.fromarray(disc_picture()[..., ::-1])
 T = Image.Transpose
@@ -21,9 +21,9 @@ STORED_AS = {
 
 def read(path):
     source = open_file(path)
-    [shot], problems = all_shots(source)
+    [frame], problems = all_frames(source)
     assert source.still and not problems
-    return shot.image()
+    return frame.image()
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "tif", "webp"])
@@ -42,13 +42,13 @@ def test_a_reduced_jpeg_is_upright_and_knows_its_whole(tmp_path, orientation):
     exif[0x0112] = orientation
     UPRIGHT.transpose(STORED_AS[orientation]).save(path := tmp_path / "a.jpg", exif=exif)
 
-    def enough(width, height):
+    def min_size(width, height):
         return width // 5, height // 5
 
-    [shot], _ = all_shots(open_file(path, enough=enough))
-    small = shot.reduced(enough)
+    [frame], _ = all_frames(open_file(path, min_size=min_size))
+    small = frame.reduced(min_size)
     assert (small.image.shape, small.size, disc_centre(small.image)) == ((30, 40, 3), (160, 120), (12, 10))
-    assert np.array_equal(shot.image(), read(path))
+    assert np.array_equal(frame.image(), read(path))
 
 
 @pytest.mark.parametrize(
@@ -80,9 +80,9 @@ def test_what_lies_under_transparency_is_hidden(tmp_path):
 def test_every_page_is_a_frame(tmp_path, suffix, gap_ms):
     first, *rest = (Image.fromarray(disc_picture(x)[..., ::-1]) for x in (30, 60, 90))
     first.save(path := tmp_path / f"a.{suffix}", save_all=True, append_images=rest, duration=200, lossless=True)
-    shots, _ = all_shots(open_file(path, fps=10))
-    assert [disc_centre(shot.image())[0] for shot in shots] == [30, 60, 90]
-    assert [shot.stamp_ns for shot in shots] == [0, gap_ms * 10**6, 2 * gap_ms * 10**6]
+    frames, _ = all_frames(open_file(path, fps=10))
+    assert [disc_centre(frame.image())[0] for frame in frames] == [30, 60, 90]
+    assert [frame.stamp_ns for frame in frames] == [0, gap_ms * 10**6, 2 * gap_ms * 10**6]
 
 
 def test_a_phones_extra_pages_are_not_frames(tmp_path):
@@ -107,6 +107,6 @@ def test_a_folder_plays_in_natural_order_past_bad_and_hidden_files(tmp_path):
         write_picture(tmp_path / name, disc_picture(x))
     (tmp_path / "3.png").write_text("junk")
     (tmp_path / "more/loop").symlink_to(tmp_path)
-    shots, [problem] = all_shots(open_source(str(tmp_path), print))
-    assert [disc_centre(shot.image())[0] for shot in shots] == [30, 60, 90, 120]
+    frames, [problem] = all_frames(open_source(str(tmp_path), print))
+    assert [disc_centre(frame.image())[0] for frame in frames] == [30, 60, 90, 120]
     assert "3.png" in problem

@@ -3,7 +3,7 @@ from itertools import islice
 import pytest
 
 from salnode.sources import playback
-from salnode.sources.base import Shot, Source
+from salnode.sources.base import Source, SourceFrame
 
 
 class Clock:
@@ -24,8 +24,8 @@ class Stamps(Source):
     def __init__(self, *times_s):
         self._times_s = times_s
 
-    def shots(self, skip):
-        return (Shot(None, seq, round(time_s * 1e9)) for seq, time_s in enumerate(self._times_s))
+    def frames(self, on_error):
+        return (SourceFrame(None, seq, round(time_s * 1e9)) for seq, time_s in enumerate(self._times_s))
 
 
 @pytest.fixture
@@ -47,10 +47,10 @@ def test_frames_are_due_at_their_own_times(clock, options, expected):
 
 
 def test_a_stall_is_not_made_up_for_by_a_burst(clock):
-    shots = playback.paced(Stamps(*range(9)), print)
-    next(shots)
+    frames = playback.paced(Stamps(*range(9)), print)
+    next(frames)
     clock.sleep(60)
-    assert [clock.now for _ in islice(shots, 3)] == pytest.approx([60, 61, 62], abs=0.11)
+    assert [clock.now for _ in islice(frames, 3)] == pytest.approx([60, 61, 62], abs=0.11)
 
 
 def test_looping_over_nothing_ends(clock):

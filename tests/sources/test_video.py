@@ -3,13 +3,13 @@ import os
 import pytest
 
 from salnode.sources import open_file
-from tests.media import all_shots, disc_centre, disc_x, ffmpeg, write_video
+from tests.support.media import all_frames, disc_centre, disc_x, ffmpeg, write_video
 
 
 def test_every_frame_comes_with_its_time(tmp_path):
-    shots, problems = all_shots(open_file(write_video(tmp_path / "視頻: 100%.avi", 12, fps=25)))
-    assert [(shot.seq, shot.stamp_ns) for shot in shots] == [(n, n * 40_000_000) for n in range(12)]
-    assert [disc_centre(shot.image())[0] for shot in shots] == [disc_x(n) for n in range(12)]
+    frames, problems = all_frames(open_file(write_video(tmp_path / "視頻: 100%.avi", 12, fps=25)))
+    assert [(frame.seq, frame.stamp_ns) for frame in frames] == [(n, n * 40_000_000) for n in range(12)]
+    assert [disc_centre(frame.image())[0] for frame in frames] == [disc_x(n) for n in range(12)]
     assert not problems
 
 
@@ -21,7 +21,7 @@ def test_a_phones_rotation_is_honoured(tmp_path):
     data[matrix : matrix + 36] = b"".join(value.to_bytes(4, "big", signed=True) for value in quarter_turn)
     turned.write_bytes(data)
     ffmpeg("-i", turned, "-frames:v", 1, shown)
-    ours, theirs = (all_shots(open_file(path))[0][0].image() for path in (turned, shown))
+    ours, theirs = (all_frames(open_file(path))[0][0].image() for path in (turned, shown))
     assert ours.shape == (160, 120, 3)
     assert disc_centre(ours) == pytest.approx(disc_centre(theirs), abs=1)
 
@@ -29,23 +29,23 @@ def test_a_phones_rotation_is_honoured(tmp_path):
 def test_a_varying_rate_keeps_its_stamps(tmp_path):
     gaps = ["-vf", "select='not(between(n,3,60))'", "-vsync", "vfr"]
     ffmpeg("-i", write_video(tmp_path / "a.avi", 64), *gaps, "-c:v", "mjpeg", path := tmp_path / "b.mkv")
-    shots, problems = all_shots(open_file(path))
-    assert [shot.stamp_ns // 40_000_000 for shot in shots] == [0, 1, 2, 61, 62, 63]
+    frames, problems = all_frames(open_file(path))
+    assert [frame.stamp_ns // 40_000_000 for frame in frames] == [0, 1, 2, 61, 62, 63]
     assert not problems
 
 
 def test_a_trimmed_video_is_not_called_cut_short(tmp_path):
     ffmpeg("-i", write_video(tmp_path / "a.avi", 100), "-c:v", "mpeg4", "-g", 200, tmp_path / "b.mp4")
     ffmpeg("-ss", 3, "-i", tmp_path / "b.mp4", "-c", "copy", path := tmp_path / "c.mp4")
-    shots, problems = all_shots(open_file(path))
-    assert (len(shots), problems) == (25, [])
+    frames, problems = all_frames(open_file(path))
+    assert (len(frames), problems) == (25, [])
 
 
 def test_a_cut_video_gives_what_it_has_and_says_so(tmp_path):
     path = write_video(tmp_path / "a.avi", 100)
     os.truncate(path, path.stat().st_size // 2)
-    shots, [problem] = all_shots(open_file(path))
-    assert 35 < len(shots) < 55
+    frames, [problem] = all_frames(open_file(path))
+    assert 35 < len(frames) < 55
     assert "cut short" in problem
 
 
@@ -56,8 +56,8 @@ def test_frames_after_a_damaged_one_still_come(tmp_path):
     end = data.index(b"\xff\xd9", start)
     data[start:end] = bytes(end - start)
     path.write_bytes(data)
-    shots, [problem] = all_shots(open_file(path))
-    assert (len(shots), shots[-1].stamp_ns) == (19, 19 * 40_000_000)
+    frames, [problem] = all_frames(open_file(path))
+    assert (len(frames), frames[-1].stamp_ns) == (19, 19 * 40_000_000)
     assert "damaged" in problem
 
 
@@ -65,4 +65,4 @@ def test_frames_after_a_damaged_one_still_come(tmp_path):
 def test_what_cannot_be_opened_is_refused(tmp_path, name, cause):
     (tmp_path / name).write_text("junk")
     with pytest.raises(ValueError, match=cause):
-        all_shots(open_file(tmp_path / name))
+        all_frames(open_file(tmp_path / name))

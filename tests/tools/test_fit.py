@@ -6,9 +6,9 @@ import pytest
 from click.testing import CliRunner
 
 import salnode
-from salnode.importance.network import Network
-from salnode.importance.plan import save_network
-from tests.scenes import RED, discs, wall
+from salnode.vision.nn.format import save_network
+from salnode.vision.nn.runtime import Network
+from tests.support.scenes import RED, discs, wall
 from tools.fit import fit
 
 torch = pytest.importorskip("torch", reason="needs the fit extra")

@@ -4,7 +4,7 @@ import pytest
 from click.testing import CliRunner
 from scipy.io import savemat
 
-from tests.scenes import RED, discs, noisy, wall
+from tests.support.scenes import RED, discs, noisy, wall
 from tools.reproduce import reproduce
 from tools.reproduction import clustering, distributions, failures, squares
 from tools.reproduction.aperture import APERTURE, SIDE, energy_of, white_noise

@@ -10,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from salnode.arrays import Array
-from salnode.importance.plan import Layer
+from salnode.vision.nn.format import Layer
 from tools.fitting.scenes import Scenes
 from tools.fitting.training import fit_network
 

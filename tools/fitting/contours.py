@@ -12,13 +12,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from salnode.arrays import Array, Bytes
-from salnode.contours.support import CUES, find_candidates
-from salnode.cues import Senses
-from salnode.image import working_size
-from salnode.importance.plan import Layer
-from salnode.importance.scene import Scene
-from salnode.segmentation import segment
 from salnode.settings import Settings
+from salnode.vision.contours.support import CUES, find_candidates
+from salnode.vision.cues.extractor import CueExtractor
+from salnode.vision.image import working_size
+from salnode.vision.importance.scene import Scene
+from salnode.vision.nn.format import Layer
+from salnode.vision.segmentation import segment
 from tools.fitting.photos import pictures_in, read, refilm
 from tools.fitting.scenes import plain_scene
 from tools.fitting.training import fit_network
@@ -37,10 +37,10 @@ def drawn_photos(folder: Path) -> Iterator[tuple[Bytes, list[Array]]]:
 
 def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> Array:
     """(ridge points, CUES + 1): the cues, then the share of people who drew a line nearer to it than to any other."""
-    senses = Senses()
-    senses.configure(settings, ())
+    extractor = CueExtractor()
+    extractor.configure(settings, ())
     size = working_size(*image.shape[1::-1], settings.segmentation.working_pixels)
-    cues = senses.sense(image, size, 0)
+    cues = extractor.extract(image, size, 0)
     found = find_candidates(
         cues.lab[:3], Scene(segment(cues.lab, settings.segmentation), settings.ranking, cues.planes)
     )

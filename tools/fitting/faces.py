@@ -11,7 +11,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from salnode.arrays import Array, Bytes
-from salnode.importance.plan import FACE_HEIGHTS, FACE_STRIDE, Layer
+from salnode.vision.nn.format import FACE_HEIGHTS, FACE_STRIDE, Layer
 from tools.fitting.photos import log_uniform, masked_photos, read, refilm
 from tools.fitting.scenes import HELD_OUT, plain_scene
 from tools.fitting.training import fit_network

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from salnode.arrays import Array, Bools, Bytes
-from salnode.importance.plan import CONTEXT_SIZE
+from salnode.vision.nn.format import CONTEXT_SIZE
 from tools.fitting.photos import add_noise, log_uniform, masked_photos, refilm
 
 WIDTH, HEIGHT = CONTEXT_SIZE

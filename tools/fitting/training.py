@@ -10,7 +10,7 @@ from torch.nn import functional
 from tqdm import trange
 
 from salnode.arrays import Array
-from salnode.importance.plan import GREY, SPREAD, Fitted, Layer, load_network, save_network
+from salnode.vision.nn.format import GREY, SPREAD, Layer, LayerWeights, load_network, save_network
 
 BATCH = 32
 PEAK_RATE, GENTLE_RATE = 6e-3, 4e-4
@@ -62,7 +62,7 @@ class Network(nn.Module):
         return [*outputs, x.float() + self.bias[:, None, None]]
 
     @torch.no_grad()
-    def start_from(self, layers: Sequence[Fitted]) -> None:
+    def start_from(self, layers: Sequence[LayerWeights]) -> None:
         """Take fitted layers. Normalisation is folded into them, so here it is left to add the bias alone."""
         if [fitted.layer for fitted in layers] != list(self.plan):
             raise ValueError("the weights to start from are those of another network")
@@ -72,7 +72,7 @@ class Network(nn.Module):
         self.eval()
 
     @torch.no_grad()
-    def fitted(self, images_bgr: Tensor) -> list[Fitted]:
+    def fitted(self, images_bgr: Tensor) -> list[LayerWeights]:
         """The layers with batch normalisation folded in, and the spans that their outputs have on these pictures."""
         training, layers = self.training, []
         outputs = self.eval().outputs(images_bgr)
@@ -85,7 +85,7 @@ class Network(nn.Module):
                 weights, bias = weights * gain, norm.bias - norm.running_mean * gain
             span = outputs[index].abs().amax(dim=(0, 2, 3)).numpy()
             span = np.maximum(span, NARROWEST * span.max() + 1e-6)
-            layers.append(Fitted(layer, weights.detach().numpy(), bias.detach().numpy(), span))
+            layers.append(LayerWeights(layer, weights.detach().numpy(), bias.detach().numpy(), span))
         return layers
 
 

@@ -29,11 +29,13 @@ def fit(folder: Path, context: str, factors: Sequence[str], seed: int) -> dict[s
         for region, pixels in zip(result.regions, on_object, strict=True):
             rows.append([pixels / region.area, region.area**0.5, 1, *(region.factors[name] for name in factors)])
     table = np.array(rows)
-    truth, say, values = table[:, 0], table[:, 1] / table[:, 1].sum(), table[:, 2:]
+    truth, sample_weights, values = table[:, 0], table[:, 1] / table[:, 1].sum(), table[:, 2:]
 
     def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        odds = values @ weights
-        return say @ (np.logaddexp(0, odds) - truth * odds), (say * (expit(odds) - truth)) @ values
+        logits = values @ weights
+        return sample_weights @ (np.logaddexp(0, logits) - truth * logits), (
+            sample_weights * (expit(logits) - truth)
+        ) @ values
 
     best = minimize(loss, np.zeros(values.shape[1]), jac=True).x
     return dict(zip(["ranking.bias", *(f"weights.{name}" for name in factors)], best.tolist(), strict=True))

@@ -7,8 +7,8 @@ from scipy.ndimage import distance_transform_edt
 from scipy.stats import halfnorm, linregress
 
 from salnode.arrays import Array, Bools, Floats
-from salnode.contours.baselines import distribution, half_normal, second_crossing
-from salnode.contours.energy import RADIUS, frame_sigma
+from salnode.vision.contours.baselines import distribution, half_normal, second_crossing
+from salnode.vision.contours.energy import RADIUS, frame_sigma
 from tools.reproduction.aperture import APERTURE, energy_of, middle_square, white_noise
 from tools.reproduction.findings import Findings, Table, panels
 from tools.scoring import drawn_by_people, photos

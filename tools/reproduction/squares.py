@@ -8,8 +8,8 @@ import numpy as np
 from scipy.stats import ttest_rel
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.contours.thresholds import threshold_map
 from salnode.settings.sections import Contours
+from salnode.vision.contours.thresholds import threshold_map
 from tools.reproduction.aperture import APERTURE, SIDE, energy_of, white_noise
 from tools.reproduction.findings import Findings, Table, panels
 

@@ -1,0 +1,1 @@
+"""The programs. `cli` parses a command line, and calls one of the others."""

@@ -1,0 +1,58 @@
+"""Who runs the jobs: this machine's cores, or a Dask cluster."""
+
+import logging
+from collections.abc import Iterator
+from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any
+
+from salnode.settings import Settings
+from salnode.system.children import SPAWN, cores
+
+CONNECT_TIMEOUT_S = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def local_workers(count: int | None, settings: Settings) -> Iterator[Executor]:
+    """Up to `count` processes, by default one a core. They are killed on leaving, since any job can be done again."""
+    others = set(SPAWN.active_children())
+    with ProcessPoolExecutor(count or cores(), SPAWN, _start_worker, (settings,)) as pool:
+        try:
+            yield pool
+        except BrokenExecutor:
+            raise ValueError("a worker died, perhaps for lack of memory; run this again to resume") from None
+        finally:
+            for worker in set(SPAWN.active_children()) - others:
+                worker.kill()
+
+
+def _start_worker(settings: Settings) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    from salnode.vision.warmup import warm_up
+
+    warm_up(settings)
+
+
+@contextmanager
+def dask_workers(address: str) -> Iterator[Executor]:
+    """The workers of a running Dask scheduler, which gives a dead worker's jobs to the others."""
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise ValueError("--scheduler needs salnode's `dask` extra, or `pip install distributed`") from None
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # it logs tracebacks for the faults reported here
+    try:
+        client: Any = Client(address, timeout=CONNECT_TIMEOUT_S, set_as_default=False)  # type: ignore[no-untyped-call]
+    except OSError:
+        raise ValueError(f"no Dask scheduler answers at {address}") from None
+    with client:
+        if not client.nthreads():
+            log.warning("the scheduler has no workers yet; waiting for one")
+        try:
+            yield client.get_executor(pure=False)
+        except KilledWorker:
+            raise ValueError("several workers died on one file; run this again to resume") from None
+        except ImportError as error:
+            raise ValueError(f"every worker needs this release of salnode: {error}") from None

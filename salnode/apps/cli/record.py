@@ -1,0 +1,97 @@
+"""`salnode record`."""
+
+import os
+from datetime import datetime, timezone
+from pathlib import Path
+
+import click
+
+from salnode.apps.cli.options import security_options
+from salnode.wire import FRAMES_ENDPOINT, RESULTS_ENDPOINT
+from salnode.wire.messages.topics import PARTS, STATUS, prefixes
+from salnode.wire.security import Security
+
+
+@click.command()
+@click.argument("file", required=False)
+@click.option(
+    "--frames",
+    metavar="ENDPOINT",
+    multiple=True,
+    default=[FRAMES_ENDPOINT],
+    show_default=True,
+    help="Where a camera publishes; repeatable.",
+)
+@click.option(
+    "--input",
+    "results",
+    metavar="ENDPOINT",
+    multiple=True,
+    default=[RESULTS_ENDPOINT],
+    show_default=True,
+    help="Where a node publishes; repeatable.",
+)
+@click.option("--no-frames", is_flag=True, help="Keep only results.")
+@click.option("--camera", "cameras", metavar="NAME", multiple=True, help="Only this camera; repeatable.")
+@click.option(
+    "--part",
+    "parts",
+    type=click.Choice(list(PARTS)),
+    multiple=True,
+    default=["path", "regions", "contours"],
+    show_default=True,
+    help="Which parts of each result to keep; repeatable.",
+)
+@click.option("--jpeg", metavar="QUALITY", type=click.IntRange(1, 100), help="Compress raw frames, to save disk.")
+@click.option("--overwrite", is_flag=True, help="Replace FILE if it exists.")
+@click.option("--events", metavar="DIR", type=Path, help="Keep a log of events here, with a snapshot each.")
+@click.option(
+    "--budget-mb",
+    type=click.IntRange(1),
+    default=1000,
+    show_default=True,
+    help="The most disk that --events may take; the oldest go first.",
+)
+@security_options
+def command(
+    file: str | None,
+    frames: tuple[str, ...],
+    results: tuple[str, ...],
+    no_frames: bool,
+    cameras: tuple[str, ...],
+    parts: tuple[str, ...],
+    jpeg: int | None,
+    overwrite: bool,
+    events: Path | None,
+    budget_mb: int,
+    security: Security,
+) -> None:
+    """Record frames and results to the MCAP file FILE, or events to a folder, or both, until stopped.
+
+    If FILE is a folder or ends in a slash, each start makes a new file in it, named by the time.
+    """
+    if not file and not events:
+        raise click.UsageError("give a FILE to record to, or --events DIR")
+    from salnode.recording.events import EventLog
+    from salnode.recording.recorder import Recorder, Sink
+    from salnode.recording.writer import RecordingWriter
+    from salnode.wire.endpoints import Endpoint
+    from salnode.wire.security.keys import check_ahead
+
+    frames = frames if file and not no_frames else ()
+    for endpoint in (*frames, *results):
+        check_ahead(security, Endpoint.parse(endpoint, bind=False))  # a mistake must not leave an empty file behind
+    kinds = [*(["frame"] if frames else []), *(PARTS[part] for part in parts), "events"]
+    sinks: dict[Sink, list[bytes]] = {}
+    if events:
+        sinks[EventLog(events, budget_mb * 10**6)] = prefixes(["events", "preview"], cameras)
+    if file:
+        sinks[RecordingWriter(_chosen_path(file), overwrite, jpeg)] = [*prefixes(kinds, cameras), STATUS]
+    with Recorder(sinks) as recorder:
+        recorder.listen([*frames, *results], security)
+
+
+def _chosen_path(file: str) -> Path:
+    if file.endswith(("/", os.sep)) or os.path.isdir(file):
+        return Path(file, f"{datetime.now(timezone.utc):%Y-%m-%dT%H-%M-%S.%f}"[:-3] + "Z.mcap")
+    return Path(file)

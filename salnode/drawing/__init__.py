@@ -1,0 +1,1 @@
+"""Results as pictures: the `overlay`, and the `sheet` of a hierarchy."""

@@ -1,0 +1,1 @@
+"""Support for long-running processes. Nothing here imports the rest of salnode."""

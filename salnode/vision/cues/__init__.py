@@ -1,0 +1,1 @@
+"""What is known at each pixel before there are regions: network maps, faces, motion and change."""

@@ -1,0 +1,87 @@
+"""Face candidates, from the fitted model of faces."""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from salnode.arrays import Bytes, Floats
+from salnode.vision.kernels import kernel
+from salnode.vision.nn.format import FACE_HEIGHTS, FACE_STRIDE
+from salnode.vision.nn.runtime import Network, Shape
+from salnode.vision.shrink import shrink
+
+SHAPE = Shape(3, 4, FACE_STRIDE)
+HEAD_ASPECT = 1.5
+FAINTEST_LOGIT = -1.5
+MAX_VOTES, MAX_HEADS = 300, 80
+SAME_HEAD = 0.4
+"""Votes closer than this many head heights are for one head. Neighbouring heads are 0.6 or more apart."""
+
+
+class Head(NamedTuple):
+    """In working pixels, measured from the frame's corner."""
+
+    score: float
+    """The model's log odds, mapped from -4..4 to 0..1."""
+    x: float
+    y: float
+    height: float
+
+
+def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[Head]:
+    """The heads in a picture, best first. Each quartering of it serves heads four times as tall."""
+    votes, level = [], image_bgr
+    while True:
+        votes.append(_votes(network(level), working_width / level.shape[1]))
+        if min(level.shape[:2]) <= FACE_HEIGHTS[1]:
+            break
+        level = shrink(level, (round(level.shape[1] / 4), round(level.shape[0] / 4)))
+    every = np.concatenate(votes)
+    surest = every.take((-every[:, 0]).argsort(kind="stable")[:MAX_VOTES], axis=0)
+    return list(map(Head._make, _count_votes(surest)[:MAX_HEADS].tolist()))
+
+
+@kernel
+def _votes(cells: Floats, scale: float) -> Floats:
+    """A row of logit, x, y and height for each of the network's cells that may be on a head."""
+    votes, count = np.empty((cells.shape[0] * cells.shape[1], 4), np.float32), 0
+    for row in range(cells.shape[0]):
+        for column in range(cells.shape[1]):
+            if cells[row, column, 0] > FAINTEST_LOGIT:
+                height = scale * FACE_STRIDE * math.exp(min(max(np.float64(cells[row, column, 3]), -1.0), 3.0))
+                votes[count, 0], votes[count, 3] = cells[row, column, 0], height
+                votes[count, 1] = scale * FACE_STRIDE * (column + 0.5) + cells[row, column, 1] * height
+                votes[count, 2] = scale * FACE_STRIDE * (row + 0.5) + cells[row, column, 2] * height
+                count += 1
+    return votes[:count]
+
+
+@kernel
+def _count_votes(votes: Floats) -> Floats:
+    """Let the first vote that is left gather those for the same head, again and again. Gives the fields of `Head`."""
+    heads, counted, count = np.empty((len(votes), 4), np.float32), np.zeros(len(votes), np.int32), 0
+    for leader in range(len(votes)):
+        if counted[leader]:
+            continue
+        total_weight = x = y = height = 0.0
+        for vote in range(leader, len(votes)):
+            taller, shorter = max(votes[vote, 3], votes[leader, 3]), min(votes[vote, 3], votes[leader, 3])
+            apart = (votes[vote, 1] - votes[leader, 1]) ** 2 + (votes[vote, 2] - votes[leader, 2]) ** 2
+            if apart < (SAME_HEAD * taller) ** 2 and taller < 3 * shorter and not counted[vote]:
+                counted[vote], weight = 1, 1 / (1 + math.exp(-votes[vote, 0]))
+                total_weight, height = total_weight + weight, height + weight * votes[vote, 3]
+                x, y = x + weight * votes[vote, 1], y + weight * votes[vote, 2]
+        heads[count, 0] = min(max(votes[leader, 0] / 8 + 0.5, 0.0), 1.0)
+        heads[count, 1], heads[count, 2], heads[count, 3] = x / total_weight, y / total_weight, height / total_weight
+        count += 1
+    return heads[:count]
+
+
+def paint_heads(heads: list[Head], shape: tuple[int, ...]) -> Floats:
+    """The `face` factor at each working pixel: an ellipse for each head."""
+    plane = np.zeros(shape, np.float32)
+    for score, x, y, height in reversed(heads):
+        cv2.ellipse(plane, ((x - 0.5, y - 0.5), (height / HEAD_ASPECT, height), 0), (score,), -1)
+    return plane

@@ -1,0 +1,173 @@
+"""How the picture moved since the last frame: the camera's part, and what is left over."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from salnode.arrays import Array, Bytes, Floats
+from salnode.vision.cues.flow import TILE, find_flow, pad_edges, warp
+from salnode.vision.kernels import f32, kernel, signed
+from salnode.vision.kernels.decay import decay
+from salnode.vision.kernels.picking import grid_quantile
+from salnode.vision.kernels.simd import LANES, fill, load, store
+from salnode.vision.nn.format import CONTEXT_SIZE
+
+WIDTH, HEIGHT = SIZE = CONTEXT_SIZE[0] // 2, CONTEXT_SIZE[1] // 2
+"""Motion is measured on the grid of the context maps."""
+FULL_SPEED = 4.0
+"""Grid cells a second at which `motion` is half: a sixteenth of the frame's width."""
+FLOW_ERROR = 0.05
+"""Cells of flow that may be no more than error."""
+DOUBT = 12.0
+"""Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
+CUT_SHARE = 0.55
+_AS_SHARES = -np.array([[1, HEIGHT / WIDTH, 1 / WIDTH], [WIDTH / HEIGHT, 1, 1 / HEIGHT]], np.float32)
+
+
+class EgoMotion(NamedTuple):
+    """From the last frame to this one."""
+
+    camera: Floats
+    """(2, 3): the affine map from x, y, 1 to how far still things there moved, all as shares of the frame."""
+    cut: bool
+    """Whether this is another scene."""
+    relit: bool
+
+
+STILL = EgoMotion(np.zeros((2, 3), np.float32), False, False)
+
+
+class MotionEstimator:
+    """Follows the optical flow, and carries maps along it so that they are steady without lagging."""
+
+    def __init__(self) -> None:
+        self._grey: Array | None = None
+        self._carried: Floats = np.zeros(0, np.float32)
+
+    def forget(self) -> None:
+        self._grey = None
+
+    def step(self, thumbnail_bgr: Bytes, maps: Floats, elapsed_s: float, half_life_s: float) -> EgoMotion:
+        """Take a picture of `CONTEXT_SIZE` and its maps. They are steadied in place, and the last becomes `motion`."""
+        grey = cv2.resize(cv2.cvtColor(thumbnail_bgr, cv2.COLOR_BGR2GRAY), SIZE, interpolation=cv2.INTER_AREA)
+        before, self._grey = self._grey, grey
+        ego_motion = STILL
+        if before is not None:
+            pair, gain = _match_brightness(grey, before)
+            flow, then = find_flow(pair)
+            camera, camera_flow = fit_camera(flow, pair[0])
+            residuals, lost = _residuals(pair[0], warp(then, flow), warp(then, camera_flow))
+            ego_motion = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 0.8 < gain < 1.25)
+            if not ego_motion.cut:
+                mismatch, unexplained, left_over = residuals
+                noise = grid_quantile(unexplained, 0, 4, 0.5)
+                evidence = cv2.blur(cv2.threshold(unexplained - (3 * noise + 1), 0, 0, cv2.THRESH_TOZERO)[1], (7, 7))
+                _moving(maps[-1], flow - camera_flow, left_over, evidence, noise, FULL_SPEED * elapsed_s)
+                _blend(maps, warp(self._carried, flow), cv2.blur(mismatch, (3, 3)), decay(elapsed_s, half_life_s))
+        self._carried = pad_edges(maps)
+        return ego_motion
+
+
+@kernel
+def _match_brightness(grey: Array, before: Array) -> tuple[Floats, float]:
+    """The two pictures, the earlier made as bright as the later; and by how much, as a median over a grid."""
+    ratios = np.empty((HEIGHT // 4, WIDTH // 4), np.float32)
+    for y in range(HEIGHT // 4):
+        for x in range(WIDTH // 4):
+            ratios[y, x] = f32(grey[4 * y + 2, 4 * x + 2] + 2) / f32(before[4 * y + 2, 4 * x + 2] + 2)
+    gain, pair = grid_quantile(ratios, signed(0), signed(1), 0.5), np.empty((2, HEIGHT, WIDTH), np.float32)
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            pair[0, y, x], pair[1, y, x] = grey[y, x], min(gain * f32(before[y, x]), f32(255))
+    return pair, gain
+
+
+@kernel
+def _residuals(grey: Floats, followed: Floats, panned: Floats) -> tuple[Floats, float]:
+    """How ill the last picture fits when moved by the flow, by the camera's, and by the better; and the share lost."""
+    residuals, lost = np.empty((3, HEIGHT, WIDTH), np.float32), 0
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            one, other = abs(grey[y, x] - followed[0, y, x]), abs(grey[y, x] - panned[0, y, x])
+            residuals[0, y, x], residuals[1, y, x], residuals[2, y, x] = one, other, min(one, other)
+            lost += min(one, other) > 18
+    return residuals, lost / (HEIGHT * WIDTH)
+
+
+@kernel
+def _moving(motion: Floats, flow: Floats, left_over: Floats, evidence: Array, noise: float, half_speed: float) -> None:
+    """Fill in the `motion` factor: flow beyond the camera's, where there is `evidence` that something changed."""
+    zero, speeds = f32(0), np.empty(WIDTH, np.float32)
+    for row in range(len(flow)):
+        for x in range(WIDTH):
+            speeds[x] = max(np.sqrt(flow[row, x // TILE, 0] ** 2 + flow[row, x // TILE, 1] ** 2) - FLOW_ERROR, 0.0)
+        for y in range(TILE * row, TILE * (row + 1)):
+            for x in range(WIDTH):
+                # A small thing is too small for the flow to follow, and shows as what neither flow explains.
+                speed = speeds[x] + max(left_over[y, x] - f32(6 * noise + 4), zero) / f32(30)
+                motion[y, x] = speed / (speed + f32(half_speed)) * min(f32(2) * evidence[y, x], f32(1))
+
+
+@kernel
+def _blend(maps: Floats, carried: Floats, mismatch: Array, kept: float) -> None:
+    """Mix in up to `kept` of the `carried` maps, less where the flow did not explain the picture."""
+    for y in range(HEIGHT):
+        for x in range(0, WIDTH, LANES):
+            doubt = (load(mismatch[y], x) + fill(DOUBT) * load(maps[-1, y], x)) * fill(1 / 12)
+            share = fill(kept) / (fill(1) + (doubt * doubt) * (doubt * doubt))
+            for index in range(len(maps)):
+                now = load(maps[index, y], x)
+                store(maps[index, y], x, now + share * (load(carried[index, y], x) - now))
+
+
+@kernel
+def fit_camera(flow: Floats, grey: Floats) -> tuple[Floats, Floats]:
+    """The (2, 3) affine map from x, y, 1 to the flow that most of the picture's detail shares; and that flow.
+
+    Flat parts have no weight. If what agrees is all in one spot, that is an object and the camera is taken as still.
+    """
+    rows, columns, _ = flow.shape
+    votes = np.zeros((rows * columns, 3))  # each tile's weight, and its sums of x and y
+    for row in range(1, HEIGHT - 1, 2):
+        for column in range(1, WIDTH - 1, 2):
+            detail = abs(grey[row, column + 1] - grey[row, column - 1])
+            detail += abs(grey[row + 1, column] - grey[row - 1, column])
+            rim = max(abs(2 * column / WIDTH - 1), abs(2 * row / HEIGHT - 1))  # the middle is likelier the subject
+            weight, tile = min(max(detail - 3, 0.0), 8.0) * (0.2 + rim * rim), row // TILE * columns + column // TILE
+            votes[tile, 0] += weight
+            votes[tile, 1] += weight * column
+            votes[tile, 2] += weight * row
+    camera = np.zeros((2, 3), np.float32)
+    spread = 0.0
+    for tolerance in (8.0, 2.0, 1.0, 0.5, 0.25, 0.15, 0.1):
+        total = sx = sy = sxx = sxy = syy = su = sv = sxu = syu = sxv = syv = 1e-9
+        for tile in range(rows * columns):
+            if votes[tile, 0] == 0:
+                continue
+            x, y = votes[tile, 1] / votes[tile, 0], votes[tile, 2] / votes[tile, 0]
+            u, v = flow[tile // columns, tile % columns, 0], flow[tile // columns, tile % columns, 1]
+            error = (u - camera[0, 0] * x - camera[0, 1] * y - camera[0, 2]) ** 2
+            error += (v - camera[1, 0] * x - camera[1, 1] * y - camera[1, 2]) ** 2
+            weight = votes[tile, 0] / (1 + error / tolerance**2) ** 2
+            total, sx, sy, su, sv = total + weight, sx + weight * x, sy + weight * y, su + weight * u, sv + weight * v
+            sxx, sxy, syy = sxx + weight * x * x, sxy + weight * x * y, syy + weight * y * y
+            sxu, syu, sxv, syv = sxu + weight * x * u, syu + weight * y * u, sxv + weight * x * v, syv + weight * y * v
+        x, y = sx / total, sy / total
+        xx, xy, yy = sxx / total - x * x, sxy / total - x * y, syy / total - y * y
+        spread, stiffness = np.sqrt(max(xx + yy, 0.0)), 10 * tolerance + 2  # slopes wait until the shift is known
+        xx, yy = xx + stiffness, yy + stiffness
+        for axis, (mean, by_x, by_y) in enumerate(((su, sxu, syu), (sv, sxv, syv))):
+            by_x, by_y = (by_x - x * mean) / total, (by_y - y * mean) / total
+            camera[axis, 0] = (by_x * yy - by_y * xy) / (xx * yy - xy * xy)
+            camera[axis, 1] = (by_y * xx - by_x * xy) / (xx * yy - xy * xy)
+            camera[axis, 2] = mean / total - camera[axis, 0] * x - camera[axis, 1] * y
+    if spread < 0.17 * WIDTH:
+        camera = np.zeros((2, 3), np.float32)
+    camera_flow = np.empty(flow.shape, np.float32)
+    for tile in range(rows * columns):
+        row, column = tile // columns, tile % columns
+        for axis in range(2):
+            slopes = camera[axis, 0] * (TILE * (column + 0.5) - 0.5) + camera[axis, 1] * (TILE * (row + 0.5) - 0.5)
+            camera_flow[row, column, axis] = slopes + camera[axis, 2]
+    return camera, camera_flow

@@ -1,0 +1,61 @@
+"""Everything known about one frame that a factor may draw on."""
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.settings.sections import Ranking
+from salnode.vision.kernels import f32, kernel, unsigned
+from salnode.vision.kernels.graphs import squared_distance
+from salnode.vision.segmentation import Segments
+
+
+class Scene:
+    def __init__(
+        self,
+        segments: Segments,
+        ranking: Ranking,
+        planes: dict[str, Floats] | None = None,
+        sought: Floats | None = None,
+    ) -> None:
+        self.segments, self.ranking = segments, ranking
+        self.planes = planes or {}
+        """What is known at each working pixel, by name: from a fitted model, earlier frames or the settings."""
+        self.sought = sought
+        """(colours, 3): the L*a*b* of the thing that is being looked for."""
+        graph = segments.graph
+        self.areas = graph.areas.copy()
+        self.means: Floats = graph.sums[:, 1 : 1 + segments.own_features] / graph.sums[:, :1]
+        """(regions, features): L*, a*, b*, then texture if it is in use."""
+        self.colours = self.means[:, :3].T.copy()
+        """(3, regions)."""
+        outlines = along_outlines(self.means, graph.pairs, graph.borders)
+        self.perimeters: Floats = outlines[0]
+        """Each region's border with other regions, in pixel sides."""
+        self.contrasts: Floats = outlines[1]
+        """Its mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
+        self.steps: Floats = outlines[2]
+        """The mean step in colour between the pixels on either side of its outline."""
+        self._means_of: dict[str, Floats] = {}
+
+    def mean_of(self, plane: str) -> Floats:
+        """Each region's mean of one of the `planes`."""
+        if plane not in self._means_of:
+            self._means_of[plane] = self.segments.mean_of(self.planes[plane])
+        return self._means_of[plane]
+
+
+@kernel
+def along_outlines(means: Floats, pairs: Ints, borders: Floats) -> Floats:
+    """(3, regions): a `Scene`'s perimeters, contrasts and steps."""
+    outlines = np.zeros((3, len(means)), np.float32)
+    for border in range(len(pairs)):
+        length, apart = borders[border, 0], np.sqrt(squared_distance(means, pairs[border, 0], pairs[border, 1]))
+        for side in range(2):
+            region = unsigned(pairs[border, side])
+            outlines[0, region] += length
+            outlines[1, region] += length * apart
+            outlines[2, region] += borders[border, 1]
+    for region in range(len(means)):
+        outlines[1, region] /= max(outlines[0, region], f32(1))
+        outlines[2, region] /= max(outlines[0, region], f32(1))
+    return outlines

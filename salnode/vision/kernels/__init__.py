@@ -1,0 +1,32 @@
+"""How salnode's inner loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# Serial and free of the GIL, so that other threads can go on. Infinities keep their meaning.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
+
+unsigned = cast(Callable[[Any], int], np.uint32)
+"""An index that a kernel need not check for a minus sign, which costs a tight loop about half its speed."""
+signed = cast(Callable[[Any], int], np.int64)
+"""An `unsigned` index made fit for sums that may go below 0."""
+f32 = cast(Callable[[Any], float], np.float32)
+"""A number that keeps a kernel's arithmetic in float32, where a bare literal would widen it."""
+
+
+def kernel(function: F) -> F:
+    """Compile `function` on first use, and keep the machine code on disk if anywhere is writable."""
+    try:
+        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:
+        return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """Compile a small step into the kernels that call it."""
+    return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))

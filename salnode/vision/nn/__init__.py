@@ -1,0 +1,1 @@
+"""The fitted networks: their file `format`, and the `runtime` that evaluates them."""

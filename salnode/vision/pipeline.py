@@ -1,0 +1,182 @@
+"""The way of a frame: a picture in, a `Result` out."""
+
+import operator
+import time
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from salnode.arrays import Array, Floats
+from salnode.bearings import pinhole
+from salnode.result import Event, Result
+from salnode.settings import Calibration, Settings
+from salnode.vision.contours import energy_contours, fitted_contours, support
+from salnode.vision.cues.extractor import CueExtractor, Cues
+from salnode.vision.image import as_bgr, check_image, working_size
+from salnode.vision.importance.heads import head_targets
+from salnode.vision.importance.ranking import rank_regions
+from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.targets import find_targets
+from salnode.vision.nn.runtime import network_for
+from salnode.vision.report import Report
+from salnode.vision.segmentation import segment
+from salnode.vision.tracking.attention import Attention
+from salnode.vision.tracking.events import PendingEvents
+
+SHORTEST_STEP_S, LONGEST_STEP_S = 0.001, 2.5
+"""Frames closer in time count as this far apart. Frames further apart, and than the memory, do not follow on."""
+
+
+class Pipeline:
+    """One camera's analysis, with what it remembers from frame to frame. Use it from one thread at a time."""
+
+    def __init__(self, settings: Settings | None = None, camera: str = "camera") -> None:
+        _keep_freed_memory()
+        self.camera = camera
+        self._extractor, self._attention = CueExtractor(), Attention()
+        self._seq, self._stamp_ns = -1, 0
+        self._sizes: tuple[tuple[int, int], ...] = ()
+        self.configure(Settings() if settings is None else settings)
+
+    @property
+    def settings(self) -> Settings:
+        return self._settings
+
+    def configure(self, settings: Settings) -> None:
+        """Use other settings from the next frame on. Bad ones raise `ValueError` and change nothing."""
+        if not isinstance(settings, Settings):
+            raise TypeError(
+                f"settings must be a salnode.Settings, such as Settings.preset('default'); got {settings!r}"
+            )
+        settings = settings.changed({})
+        fitted = settings.contours.method == "fitted"
+        network = network_for("contours", support.SHAPE, settings.models.contours) if fitted else None
+        optics = settings.for_camera(self.camera)
+        self._extractor.configure(settings, optics.ignore)
+        self._settings, self._contour_network, self._optics = settings, network, optics
+
+    def process(
+        self,
+        image_bgr: Array,
+        stamp_ns: int | None = None,
+        *,
+        seq: int | None = None,
+        meta: dict[str, Any] | None = None,
+        frame_size: tuple[int, int] | None = None,
+        calibration: Calibration | None = None,
+        contours: bool = True,
+    ) -> Result:
+        """Analyse the next frame: uint8 or uint16; grey, BGR or BGRA.
+
+        Without a stamp the frame's time is now; without `seq`, frames count from 0. `frame_size`, (width, height),
+        says that the picture is a reduced copy of a frame that large. `calibration` serves if the settings have none.
+        Leaving out `contours` saves their time, and changes nothing else.
+        """
+        check_image(image_bgr)
+        stamp_ns = time.time_ns() if stamp_ns is None else _whole(stamp_ns, "stamp_ns")
+        seq = self._seq + 1 if seq is None else _whole(seq, "seq")
+        settings = self._settings
+        width, height = frame_size = tuple(frame_size or image_bgr.shape[1::-1])
+        if width < image_bgr.shape[1] or height < image_bgr.shape[0]:
+            raise ValueError(f"frame_size must be at least the picture's own width and height; got {frame_size}")
+        size = working_size(width, height, settings.segmentation.working_pixels)
+        elapsed_s = self._advance(seq, stamp_ns, (frame_size, size))
+
+        cues = self._extractor.extract(as_bgr(image_bgr), size, elapsed_s)
+        segments = segment(cues.lab, settings.segmentation)
+        scene = Scene(segments, settings.ranking, cues.planes, self._attention.sought)
+        ranked = rank_regions(scene, settings.weights)
+        by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
+        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked.importance)
+        tracks, gaze = self._attention.step(targets, scene, cues.ego_motion, elapsed_s, settings)
+
+        report = Report(frame_size, segments, ranked)
+        path = report.path(tracks, settings.crops.padding, self._lens(frame_size, calibration))
+        return Result(
+            camera=self.camera,
+            seq=seq,
+            stamp_ns=stamp_ns,
+            width=width,
+            height=height,
+            meta=meta or {},
+            labels=report.labels(),
+            regions=report.regions(),
+            path=path,
+            gaze=path[tracks.index(gaze)] if gaze else None,
+            contours=self._contours(cues, scene, report) if contours else [],
+            scene_change=cues.scene_change,
+            events=self._events(self._attention.detect_events(tracks, path, cues.scene_change, settings)),
+        )
+
+    def hold(self, id: int) -> None:
+        """Keep the gaze on this track until it ends or `release` is called."""
+        self._attention.hold(id)
+
+    def dismiss(self, id: int) -> None:
+        """Keep this track off the path until it ends or `release` is called."""
+        self._attention.dismiss(id)
+
+    def look_for(self, id: int) -> None:
+        """Favour whatever is coloured like this track, by `weights.likeness`, until `release` is called."""
+        self._attention.look_for(id)
+
+    def release(self) -> None:
+        """Undo `hold`, `dismiss` and `look_for`."""
+        self._attention.release()
+
+    def finish(self) -> list[Event]:
+        """End every track, as when the camera is gone. Gives their `leave` events."""
+        self._sizes = ()
+        return self._events(self._attention.finish())
+
+    def _advance(self, seq: int, stamp_ns: int, sizes: tuple[tuple[int, int], ...]) -> float:
+        """The seconds since the last frame. A frame that cannot follow on from that one ends the tracks."""
+        tracking = self._settings.tracking
+        elapsed_s = (stamp_ns - self._stamp_ns) / 1e9 if self._sizes else 0.0
+        if sizes != self._sizes or not 0 <= elapsed_s <= max(tracking.memory_s, LONGEST_STEP_S) or not tracking.enabled:
+            self._extractor.forget_motion()
+            self._attention.forget()
+        self._seq, self._stamp_ns, self._sizes = seq, stamp_ns, sizes
+        return min(max(elapsed_s, SHORTEST_STEP_S), LONGEST_STEP_S)
+
+    def _lens(self, frame_size: tuple[int, int], sent: Calibration | None) -> Calibration | None:
+        optics = self._optics
+        return optics.calibration or (pinhole(*frame_size, optics.fov_deg) if optics.fov_deg else sent)
+
+    def _contours(self, cues: Cues, scene: Scene, report: Report) -> list[Floats]:
+        settings = self._settings.contours
+        if self._contour_network:
+            return report.contours(fitted_contours(self._contour_network, cues.lab[:3], scene, settings))
+        return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method != "none" else []
+
+    def _events(self, pending: PendingEvents) -> list[Event]:
+        return [Event(kind, self.camera, self._seq, self._stamp_ns, fixation) for kind, fixation in pending]
+
+
+def analyze(image_bgr: Array, settings: Settings | None = None) -> Result:
+    """Analyse one still, keeping no state. Its stamp is 0."""
+    return Pipeline(settings).process(image_bgr, 0)
+
+
+def needed_size(width: int, height: int, settings: Settings) -> tuple[int, int]:
+    """The largest size at which the pipeline looks at a frame, and so the least at which to decode it."""
+    face_pixels = settings.models.face_pixels if settings.weights.face else 0
+    return working_size(width, height, max(settings.segmentation.working_pixels, face_pixels))
+
+
+@cache
+def _keep_freed_memory() -> None:
+    """Free one large block, once a process, since glibc then keeps up to twice that much.
+
+    With less, it can hand a frame's arrays back to the system and fault them in again for the next, which can double
+    the time.
+    """
+    np.empty(16 << 20, np.uint8)
+
+
+def _whole(value: int, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer; got {value!r}") from None

@@ -1,0 +1,167 @@
+"""Choose the pixels that stand for the picture, and give every pixel to one of them. Lau (2000), 5.2.1.
+
+Lau draws his sample at random from the pixels away from edges. Taking the flattest pixel of each cell of a grid keeps
+that aim, covers the picture evenly, and gives the same answer every time.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.settings.sections import Segmentation
+from salnode.vision.kernels import f32, kernel, signed, unsigned
+from salnode.vision.kernels.simd import FAR, LANES, broadcast, load, store, tagged, where_less
+
+POSITION_WEIGHT = 10.0
+"""The length of the picture's longer side in feature space. Lau (2000), 6.1.1."""
+REACH = 1.15
+"""In cells. A seed may lie anywhere in its cell, and a cell may be a pixel wider than the rest."""
+CELL_COST = 4.0
+"""How far in feature space a pixel is from a sample that looks the same but lies one cell away."""
+
+
+class Samples(NamedTuple):
+    points: Floats
+    """(samples, features + 2): the mean features of each sample's pixels, then its weighted x and y."""
+    owner: Ints
+    """(height, width): each pixel's sample."""
+
+
+def take_samples(features: Floats, settings: Segmentation) -> Samples:
+    """Sample (features, height, width), with extra samples on small things that the grid misses."""
+    count, height, width = features.shape
+    cell = settings.sample_rate**-0.5
+    rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
+    mask = (1 << (2 * len(rows) * len(columns)).bit_length()) - 1
+    claims = np.full((height, max(width, LANES)), FAR, np.float32)
+    wide = features if width >= LANES else np.pad(features, ((0, 0), (0, 0), (0, LANES - width)))
+    steepness = edge_strength(features)
+    seeds = least_in_cells(steepness, rows, columns, np.inf)
+    claim_pixels(wide, width, seeds, 0, cell, mask, claims)
+    if settings.outlier:
+        # A pixel on an edge is far from the samples too, but it is also steep.
+        steepness -= claims[:, :width]
+        extra = least_in_cells(steepness, rows, columns, -(settings.outlier**2))
+        claim_pixels(wide, width, extra, len(seeds), cell, mask, claims)
+        seeds = np.concatenate([seeds, extra])
+    owners = claims.view(np.int32)[:, :width] & mask
+    stride = 3 if cell > 4 else 1  # a third of a large cell gives its mean
+    weight = POSITION_WEIGHT / max(height, width)
+    return Samples(sample_points(features.reshape(count, -1), owners.ravel(), seeds, stride, width, weight), owners)
+
+
+@lru_cache(maxsize=64)
+def _cell_edges(length: int, cell: float) -> Ints:
+    cells = max(1, round(length / cell))
+    return (np.arange(cells + 1) * length // cells).astype(np.int32)
+
+
+@kernel
+def edge_strength(features: Floats) -> Floats:
+    """(height, width): the squared change of colour across each pixel, side to side plus top to bottom."""
+    _, height, width = features.shape
+    strength = np.zeros((height, width), np.float32)
+    for y in range(height):
+        above, below = unsigned(max(y - 1, 0)), unsigned(min(y + 1, height - 1))
+        for channel in range(3):
+            for x in range(width):
+                strength[y, x] += (features[channel, below, x] - features[channel, above, x]) ** 2
+            for x in range(width - 2):
+                strength[y, x + 1] += (features[channel, y, x + 2] - features[channel, y, x]) ** 2
+    return strength
+
+
+@kernel
+def least_in_cells(cost: Floats, rows: Ints, columns: Ints, limit: float) -> Ints:
+    """The flat index of each cell's least costly pixel, if that is under `limit`. Ties go to the middle of the cell."""
+    width = cost.shape[1]
+    chosen = np.empty((len(rows) - 1) * (len(columns) - 1), np.int32)
+    least, least_row = np.empty(width, np.float32), np.empty(width, np.int32)
+    count = 0
+    for band in range(len(rows) - 1):
+        middle = (rows[band] + rows[band + 1]) // 2
+        for x in range(width):
+            least[x], least_row[x] = cost[middle, x], middle
+        for y in range(rows[band], rows[band + 1]):
+            line = cost[y]
+            for x in range(width):
+                least_row[x] = np.int32(y) if line[x] < least[x] else least_row[x]
+                least[x] = min(least[x], line[x])
+        for cell in range(len(columns) - 1):
+            best = (columns[cell] + columns[cell + 1]) // 2
+            lowest = least[best]
+            for x in range(columns[cell], columns[cell + 1]):
+                best = x if least[x] < lowest else best
+                lowest = min(lowest, least[x])
+            chosen[count] = least_row[best] * width + best
+            count += lowest < limit
+    return chosen[:count]
+
+
+@kernel
+def claim_pixels(features: Floats, width: int, seeds: Ints, first: int, cell: float, mask: int, claims: Floats) -> None:
+    """Let each seed, numbered from `first`, take the pixels within `REACH` to which it is the nearest so far.
+
+    A pixel's claim is its squared distance, `tagged` with the seed's number. `features` and `claims` are at least
+    `LANES` wide. Seeds are flat indices at `width`.
+    """
+    count, height, pitch = features.shape
+    reach, step_cost = int(REACH * cell + 1), (CELL_COST / cell) ** 2
+    across, look = np.empty(2 * (reach + LANES) + 1, np.float32), np.empty((count, LANES), np.float32)
+    for place in range(len(across)):
+        offset = place - reach - LANES
+        across[place] = step_cost * offset**2 + 1e-20 if abs(offset) <= reach else 2 * FAR  # a tagged 0 is denormal
+    for index in range(len(seeds)):
+        seed_y, seed_x = (
+            signed(unsigned(seeds[index]) // unsigned(width)),
+            signed(unsigned(seeds[index]) % unsigned(width)),
+        )
+        for feature in range(count):
+            store(look, feature * LANES, broadcast(features, (feature * height + seed_y) * pitch + seed_x))
+        lightness, red, yellow = load(look, 0), load(look, LANES), load(look, 2 * LANES)
+        for start in range(max(seed_x - reach, 0), min(seed_x + reach + 1, width), LANES):
+            x = min(start, pitch - LANES)
+            sideways = load(across, x - seed_x + reach + LANES)
+            for y in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height)):
+                pixel, plane = y * pitch + x, height * pitch
+                one, two = load(features, pixel) - lightness, load(features, plane + pixel) - red
+                three = load(features, 2 * plane + pixel) - yellow
+                apart = (
+                    sideways + broadcast(across, y - seed_y + reach + LANES) + one * one + (two * two + three * three)
+                )
+                for feature in range(3, count):
+                    difference = load(features, feature * plane + pixel) - load(look, feature * LANES)
+                    apart += difference * difference
+                claim, nearest = tagged(apart, mask, first + index), load(claims, pixel)
+                store(claims, pixel, where_less(claim, nearest, claim, nearest))
+
+
+@kernel
+def sample_points(features: Floats, owners: Ints, seeds: Ints, stride: int, width: int, weight: float) -> Floats:
+    """The field of `Samples`, from every `stride`th of (features, pixels). A sample may have nothing but its seed."""
+    count = len(features)
+    points, sums = np.empty((len(seeds), count + 2), np.float32), np.zeros((len(seeds), count + 1), np.float32)
+    for place in range(0, len(owners), stride):  # written out, since a loop over so few costs more than its sums
+        pixel = unsigned(place)
+        sample = unsigned(owners[pixel])
+        sums[sample, 0] += f32(1)
+        sums[sample, 1] += features[0, pixel]
+        sums[sample, 2] += features[1, pixel]
+        sums[sample, 3] += features[2, pixel]
+        if count > 3:
+            sums[sample, 4] += features[3, pixel]
+        if count > 5:
+            sums[sample, 5] += features[4, pixel]
+            sums[sample, 6] += features[5, pixel]
+    for feature in range(4 if count < 6 else 6, count):
+        for place in range(0, len(owners), stride):
+            sums[unsigned(owners[place]), 1 + feature] += features[feature, place]
+    for sample in range(len(seeds)):
+        seed, share = unsigned(seeds[sample]), f32(1) / (sums[sample, 0] + f32(1))
+        for feature in range(count):
+            points[sample, feature] = (sums[sample, 1 + feature] + features[feature, seed]) * share
+        points[sample, count] = weight * (seed % unsigned(width))
+        points[sample, count + 1] = weight * (seed // unsigned(width))
+    return points

@@ -1,0 +1,1 @@
+"""From each frame's targets to tracks, the gaze and events. All timing is from the stamps."""

@@ -1,0 +1,36 @@
+"""Turn tracks into events: one when a track has lasted, one when it is gone."""
+
+from salnode.result import EventKind, Fixation
+from salnode.settings.sections import Events
+from salnode.vision.tracking.tracker import Track
+
+PendingEvents = list[tuple[EventKind, Fixation | None]]
+
+
+class EventDetector:
+    def __init__(self) -> None:
+        self._appeared: dict[int, Fixation] = {}
+        self._changing = False
+
+    def step(
+        self, path: list[tuple[Track, Fixation]], known: set[int], changing: bool, pixels: int, settings: Events
+    ) -> PendingEvents:
+        """What is new in this frame. `known` has the ids of hidden tracks too; `pixels` is the working size."""
+        pending: PendingEvents = [("scene_change", None)] if changing and not self._changing else []
+        self._changing = changing
+        pending += self.leave_events(known)
+        for track, fixation in path:
+            if track.id not in self._appeared:
+                if (
+                    not track.visible
+                    or track.age_s < settings.min_duration_s
+                    or track.area < settings.min_area * pixels
+                ):
+                    continue
+                pending.append(("appear", fixation))
+            self._appeared[track.id] = fixation
+        return pending
+
+    def leave_events(self, known: set[int]) -> PendingEvents:
+        """A `leave` for each announced track that is no longer known."""
+        return [("leave", self._appeared.pop(number)) for number in list(self._appeared) if number not in known]

@@ -1,0 +1,70 @@
+"""Compile the kernels, or load them from numba's cache, so that no frame has to wait for one."""
+
+import gc
+import logging
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import numpy as np
+from numba.core import event
+
+from salnode.settings import PRESETS, Settings
+from salnode.system.children import cores, end_with_parent
+from salnode.vision.cues.extractor import CueExtractor
+from salnode.vision.pipeline import Pipeline
+
+_FRAMES = np.full((2, 48, 64, 3), 128, np.uint8)
+_FRAMES[0, 16:28, 20:32] = _FRAMES[1, 16:28, 24:36] = (0, 0, 255)
+_PRECOMPILE = "import sys; sys.path[:] = sys.argv[1:]; from salnode.vision.warmup import precompile; precompile()"
+
+
+def warm_up(settings: Settings | None = None) -> None:
+    """Ready every kernel, with a second process to share any compiling; or, alone, just those that `settings` need."""
+    collecting = gc.isenabled()
+    gc.disable()  # it would slow compiling by a fifth
+    try:
+        with ExitStack() as stack, event.install_listener("numba:compile", _FirstCompile(stack, settings is None)):
+            for chosen in [settings] if settings else map(Settings.preset, ("published", *PRESETS)):
+                pipeline = Pipeline(chosen)
+                for number, frame in enumerate(_FRAMES):
+                    pipeline.process(frame, number * 40_000_000)
+    finally:
+        if collecting:
+            gc.enable()
+
+
+def precompile() -> None:
+    """Put into numba's cache, until standard input closes, the kernels that `warm_up` will come to last."""
+    end_with_parent()
+    gc.disable()
+    for name in PRESETS:
+        extractor = CueExtractor()
+        extractor.configure(Settings.preset(name), ())
+        for frame in _FRAMES:
+            extractor.extract(frame, frame.shape[1::-1], 0.04)
+
+
+class _FirstCompile(event.Listener):  # type: ignore[misc]
+    def __init__(self, stack: ExitStack, parallel: bool) -> None:
+        self._stack, self._parallel, self._begun = stack, parallel, False
+
+    def on_start(self, _: Any) -> None:
+        if not self._begun:
+            logging.getLogger(__name__).info("compiling for this processor, which takes up to half a minute")
+            if self._parallel and cores() > 1:
+                self._stack.enter_context(_compiler_process())
+        self._begun = True
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+@contextmanager
+def _compiler_process() -> Iterator[None]:
+    """Whatever becomes of it, `warm_up` compiles what is missing. `multiprocessing` would rerun a user's script."""
+    command = [sys.executable, "-c", _PRECOMPILE, *sys.path]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL):
+        yield

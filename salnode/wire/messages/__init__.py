@@ -1,0 +1,1 @@
+"""Messages as bytes, with no sockets. Only `pixels` needs OpenCV."""

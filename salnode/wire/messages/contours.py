@@ -1,0 +1,52 @@
+"""Contours as msgpack lists of [x, y], written and read by numpy.
+
+A frame has thousands of points, and making a Python float of each would cost more than the rest of the wire.
+With 32-bit floats every point has the same eleven bytes' layout, so all can be converted at once.
+"""
+
+from collections.abc import Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+from msgspec import Raw
+
+from salnode.arrays import Array, Floats
+from salnode.wire.messages.bodies import decode
+
+_POINT = b"\x92\xca....\xca...."  # an array of two 32-bit floats
+_MARKS = (0, 1, 6)
+_ARRAY = b"\xdd"  # followed by a 32-bit count
+_ARRAY_BYTES = 5
+
+
+def _numbers(points: bytes | bytearray) -> Array:
+    """The x and y within packed points, as an (n, 2) view."""
+    return np.ndarray((len(points) // len(_POINT), 2), ">f4", points, 2, (len(_POINT), 5))
+
+
+def pack_contours(contours: Sequence[Floats]) -> Raw:
+    """The msgpack of a list of (n, 2) arrays."""
+    lengths = list(map(len, contours))
+    points, size = bytearray(_POINT) * sum(lengths), len(_POINT)
+    if points:
+        _numbers(points)[:] = np.concatenate(contours)
+    pieces: list[bytes | bytearray] = [_ARRAY, len(contours).to_bytes(4, "big")]
+    for start, end in pairwise(accumulate(lengths, initial=0)):
+        pieces += _ARRAY, (end - start).to_bytes(4, "big"), points[start * size : end * size]
+    return Raw(b"".join(pieces))
+
+
+def unpack_contours(packed: Sequence[Raw]) -> list[Floats]:
+    """Each packed list of points as a float32 (n, 2) array."""
+    lists, size = list(map(bytes, packed)), len(_POINT)
+    points = b"".join([data[_ARRAY_BYTES:] for data in lists])
+    if (
+        points
+        and all(data[:1] == _ARRAY and len(data) % size == _ARRAY_BYTES for data in lists)
+        and all(points[mark::size].count(_POINT[mark]) * size == len(points) for mark in _MARKS)
+    ):
+        xy = _numbers(points).astype(np.float32)
+        return [xy[start:end] for start, end in pairwise(accumulate([len(data) // size for data in lists], initial=0))]
+    # Another msgpack writer is free to choose other widths for the same values.
+    with np.errstate(over="ignore"):
+        return [np.array(decode(data, list[tuple[float, float]]), np.float32).reshape(-1, 2) for data in lists]

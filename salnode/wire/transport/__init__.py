@@ -1,0 +1,1 @@
+"""ZeroMQ: `sockets` makes every socket, `links` reconnect them, and `receiver`, `publisher` and `control` use them."""

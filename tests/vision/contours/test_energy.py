@@ -1,0 +1,86 @@
+import cv2
+import numpy as np
+import pytest
+
+import salnode
+from salnode.vision.contours import baselines, energy, thresholds
+
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize("shape", [(20, 45), (1, 1), (5, 16)])
+def test_agrees_with_twelve_plain_convolutions(shape):
+    plane = RNG.uniform(0, 100, shape).astype(np.float32)
+    y, x = np.mgrid[-3:4, -3:4]
+
+    def bell(sigma):
+        return (height := np.exp(-(x**2 + y**2) / (2 * sigma**2))) / height.sum()
+
+    def vectors(picture):
+        filtered = cv2.filter2D(np.pad(picture.astype(float), 6, "edge"), -1, bell(1.25) - bell(2.5))
+        total = 0
+        for angle in np.arange(6) * np.pi / 6:
+            for phase in (0, np.pi / 2):
+                gabor = bell(1.75) * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / 7 + phase)
+                total = total + np.exp(2j * angle) * cv2.filter2D(filtered, -1, gabor) ** 2
+        return total[6:-6, 6:-6]
+
+    expected = vectors(plane) / np.abs(vectors(np.tile(np.arange(40) >= 20, (20, 1)))).max()
+    np.testing.assert_allclose(
+        energy.oriented_energy(plane), [expected.real, expected.imag, abs(expected)], rtol=1e-3, atol=0.05
+    )
+
+
+def test_a_step_has_its_height_squared():
+    step = np.tile(np.float32(20) * (np.arange(40) >= 20), (20, 1))
+    assert energy.oriented_energy(step)[2].max() == pytest.approx(400, rel=1e-3)
+    assert energy.colour_energy(np.array([step, 0 * step, 0 * step]))[2].max() == pytest.approx(400, rel=1e-3)
+
+
+def test_colour_energy_is_the_sum_over_six_orientations_of_odd_filters():
+    lab = RNG.uniform(0, 100, (3, 9, 30)).astype(np.float32)
+    odd, total = np.outer([0.21, 0.58, 0.21], [-1, 0, 1]), 0
+    for angle in np.arange(6) * np.pi / 6:
+        steered = np.cos(angle) * odd + np.sin(angle) * odd.T
+        squares = np.array([cv2.filter2D(plane, -1, steered) ** 2 for plane in lab]) / 1.5
+        total = total + np.exp(2j * angle) * (squares[0] + energy.COLOUR_GAIN * squares[1:].sum(axis=0))
+    expected = np.array([total.real, total.imag, abs(total)])
+    np.testing.assert_allclose(energy.colour_energy(lab)[:3, 1:-1, 1:-1], expected[:, 1:-1, 1:-1], atol=0.02)
+
+
+@pytest.mark.parametrize("degrees", [0, 20, 45, 90, 110, 160])
+def test_an_edge_has_about_the_same_energy_at_any_angle_and_gives_that_angle(degrees):
+    y, x = np.mgrid[-32:33, -32:33]
+    angle = np.radians(degrees)
+    maps = salnode.orientation_energy((128 + 50 * np.tanh(x * np.cos(angle) + y * np.sin(angle))).astype(np.uint8))
+    upright = salnode.orientation_energy((128 + 50 * np.tanh(x)).astype(np.uint8))
+    assert 0.65 < maps.energy[32, 32] / upright.energy[32, 32] < 1.05  # square kernels favour their own axes
+    assert abs(np.sin(maps.orientation[32, 32] - angle)) < 0.05
+
+
+def test_the_oed_and_percentile_thresholds():
+    values = RNG.exponential(5, (50, 60)).astype(np.float32)
+    window, sigma = values[15:36, 20:41], np.sqrt((values**2).mean())
+    expected = {
+        "global-oed": (1.37 - thresholds.OFFSET) * sigma,
+        "local-oed": 1.37 * np.sqrt((window**2).mean()) - thresholds.OFFSET * sigma,
+        "global-percentile": np.percentile(values, 85),
+        "local-percentile": np.percentile(window, 85),
+    }
+    for method, threshold in expected.items():
+        assert thresholds.threshold_map(values, method, 1.37, 85)[25, 30] == pytest.approx(threshold, rel=1e-4)
+
+
+def test_a_flat_window_keeps_a_floor():
+    values = np.zeros((60, 60), np.float32)
+    values[:5] = 100
+    assert thresholds.threshold_map(values, "local-oed", 1.37, 85)[50].min() > 0
+
+
+def test_l2_is_where_an_exponential_overtakes_the_half_normal():
+    values = -np.log(np.linspace(0, 1, 200_001)[1:])
+    crossing = 2 + np.sqrt(4 - 2 * np.log(np.pi))  # exp(-e) = exp(-e²/4) / √π
+    assert baselines.second_crossing(values) == pytest.approx(crossing, rel=0.03)
+    assert baselines.second_crossing(values, "white-noise") == pytest.approx(crossing, rel=0.2)
+    assert baselines.second_crossing(7 * values) == pytest.approx(7 * crossing, rel=0.03)
+    assert baselines.second_crossing(0 * values) == np.inf

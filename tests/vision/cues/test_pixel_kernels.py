@@ -1,0 +1,117 @@
+import cv2
+import numpy as np
+import pytest
+from scipy.ndimage import map_coordinates
+
+from salnode.vision.cues import background, flow, motion
+
+RNG = np.random.default_rng(0)
+
+
+def planes(*shape, low=0, high=255):
+    return RNG.uniform(low, high, shape).astype(np.float32)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_camera_is_the_least_squares_fit_to_all_but_the_mover(seed):
+    camera = np.random.default_rng(seed).normal(0, (0.01, 0.01, 2), (2, 3))
+    y, x = np.mgrid[:6, :8] * 8 + 3.5
+    tiles = (np.dstack([x, y, np.ones_like(x)]) @ camera.T).astype(np.float32)
+    spoiled = tiles.copy()
+    spoiled[1:4, 2:5] += (3, -2)
+    fitted, own = motion.fit_camera(spoiled, planes(48, 64))
+    np.testing.assert_allclose([np.dstack([x, y, np.ones_like(x)]) @ fitted.T, own], [tiles, tiles], atol=0.03)
+
+
+def test_one_thing_on_a_plain_wall_is_not_the_camera():
+    grey = np.zeros((48, 64), np.float32)
+    grey[20:30, 20:30] = 200
+    assert not motion.fit_camera(np.ones((6, 8, 2), np.float32), grey)[0].any()
+
+
+def by_pixel(tiles):
+    return tiles.repeat(8, axis=0).repeat(8, axis=1)
+
+
+def moved(picture, tiles):
+    y, x = np.mgrid[:48, :64] + by_pixel(tiles).transpose(2, 0, 1)[::-1]
+    return map_coordinates(picture, [y, x], order=1, mode="nearest")
+
+
+def test_warping_interpolates_and_repeats_the_edges():
+    pictures, tiles = planes(2, 48, 64), planes(6, 8, 2, low=-30, high=30)
+    got = flow.warp(flow.pad_edges(pictures), tiles)[..., :64]
+    np.testing.assert_allclose(got, [moved(picture, tiles) for picture in pictures], atol=0.02)
+
+
+@pytest.mark.parametrize("shift", [(0, 0), (0.3, -0.6), (-3.5, 1.2), (14.5, 0), (-9, 7.3)])
+def test_the_flow_finds_a_shift_and_a_patch_that_moves_by_itself(shift):
+    then = cv2.GaussianBlur(np.random.default_rng(1).normal(128, 150, (48, 64)).astype(np.float32), (0, 0), 1.5)
+    tiles = np.full((6, 8, 2), shift, np.float32)
+    tiles[2:4, 2:4] += (1.2, -0.8)
+    found, _ = flow.find_flow(np.array([moved(then, tiles) + 5, then]))
+    np.testing.assert_allclose(found[1:5, 2:6], tiles[1:5, 2:6], atol=0.15)
+
+
+def test_the_earlier_picture_is_lit_like_the_later():
+    before = planes(48, 64, low=100).astype(np.uint8)
+    pair, gain = motion._match_brightness(before // 2, before)
+    assert gain == pytest.approx(0.5, abs=0.01)
+    np.testing.assert_allclose(pair, [before // 2, gain * before], rtol=1e-5)
+
+
+def test_residuals():
+    grey, warped = planes(48, 64), planes(2, 1, 48, 80)
+    apart = np.abs(grey - warped[:, 0, :, :64])
+    residuals, lost = motion._residuals(grey, *warped)
+    np.testing.assert_allclose(residuals, [*apart, apart.min(axis=0)])
+    assert lost == pytest.approx((apart.min(axis=0) > 18).mean())
+
+
+def test_blending_trusts_the_past_where_the_flow_fits():
+    maps, carried, mismatch = planes(4, 48, 64, high=1), planes(4, 48, 64, high=1), planes(48, 64, high=30)
+    expected = maps + 0.8 / (1 + ((mismatch + motion.DOUBT * maps[3]) / 12) ** 4) * (carried - maps)
+    motion._blend(maps, carried, mismatch, 0.8)
+    np.testing.assert_allclose(maps, expected, rtol=1e-4)
+
+
+def test_motion_is_speed_where_there_is_evidence():
+    tiles, left_over, evidence = planes(6, 8, 2, low=-1, high=1), planes(48, 64, high=30), planes(48, 64, high=1)
+    speed = np.maximum(np.linalg.norm(by_pixel(tiles), axis=2) - motion.FLOW_ERROR, 0)
+    speed += np.maximum(left_over - 10, 0) / 30
+    motion._moving(got := planes(48, 64), tiles, left_over, evidence, 1.0, 0.2)
+    np.testing.assert_allclose(got, speed / (speed + 0.2) * np.minimum(2 * evidence, 1), rtol=1e-4, atol=1e-6)
+
+
+def test_comparing_with_the_background():
+    mean, variance = planes(3, 12, 21, low=60), planes(12, 21, high=20)
+    image = mean * planes(12, 21, low=0.2, high=1.3) + planes(3, 12, 21, low=-9, high=9)
+    squares, limit = ((image - mean) ** 2).mean(axis=0), 81 + 16 * np.maximum(variance, 5)
+    dimmed = (image.sum(axis=0) + 1) / (mean.sum(axis=0) + 1)
+    shadow = (dimmed > 0.35) & (dimmed < 1) & (((image - dimmed * mean) ** 2).sum(axis=0) < limit)
+    change = np.minimum(squares**2 / (squares**2 + limit**2), np.where(shadow, background.SHADOW, 1))
+    np.testing.assert_allclose(background._compare(image, mean, variance, 5.0), (change, squares), rtol=1e-3)
+
+
+def test_a_blob_outlined_only_in_the_background_was_left_behind():
+    blobs = np.zeros((10, 20), np.int32)
+    blobs[3:6, 2:6], blobs[3:6, 12:16] = 1, 2
+    image, mean = (np.tile((blobs == number).ravel() * np.float32(50), (3, 1)) for number in (1, 2))
+    assert np.array(background.find_ghosts(blobs, 3, np.array([image, mean, image]))).tolist() == [[0, 0, 1], [0, 0, 1]]
+
+
+def test_learning_the_background():
+    mean, image, variance, squares = planes(3, 9, 21), planes(3, 9, 21), planes(9, 21, high=9), planes(9, 21, high=99)
+    previous, still_s = image + planes(3, 9, 21, high=20), planes(9, 21, high=4)
+    changed, gone = (RNG.random((2, 9, 21)) < [[[0.6]], [[0.1]]]).astype(np.uint8)
+    resting = (changed > 0) & ((image[1] - previous[1]) ** 2 < 81 + 32)
+    drift = 0.1 * (1 - changed)
+    rate = np.where((gone > 0) | (resting & (still_s + 0.5 > 3)), 1, drift)
+    expected = (
+        mean + rate * (image - mean),
+        variance + drift * (np.minimum(squares, 4 * variance + 25) - variance),
+        np.where(resting, still_s + 0.5, still_s / 2),
+    )
+    background._learn(mean, variance, still_s, image, previous, squares, changed, gone, 1.0, 0.1, 0.5, 3.0)
+    for got, wanted in zip((mean, variance, still_s), expected, strict=True):
+        np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-3)

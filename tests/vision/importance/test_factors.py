@@ -1,0 +1,191 @@
+import cv2
+import numpy as np
+import pytest
+
+import salnode
+from salnode.settings.sections import Ranking, Segmentation, Weights
+from salnode.vision.importance import factors, grouping, targets
+from salnode.vision.importance.ranking import combine
+from salnode.vision.importance.scene import Scene, along_outlines
+from salnode.vision.segmentation import regions_of
+from salnode.vision.segmentation.geometry import find_runs
+from salnode.vision.segmentation.regions import border_pixels
+from tests.support.scenes import BLUE, GREEN, RED, blobs, discs, wall
+
+
+def factor(name, clusters, colours=None):
+    """One factor at each pixel of a picture of cluster numbers."""
+    colours = np.array(colours or [(20 * kind, 0, 0) for kind in range(5)], np.float32)
+    lab = np.ascontiguousarray(colours[clusters].transpose(2, 0, 1))
+    segments = regions_of(clusters.copy(), lab, lab, Segmentation(min_area=0.0))
+    return factors.FACTORS[name](Scene(segments, Ranking()))[segments.labels]
+
+
+def ground():
+    return np.zeros((60, 80), np.int32)
+
+
+def test_every_weight_has_a_factor():
+    assert set(Weights.__struct_fields__) == {*factors.FACTORS, "context", "motion", "change", "face"}
+
+
+def test_background_seen_through_a_ring_stays_background():
+    ring = cv2.circle(ground(), (40, 30), 14, 1, 8)
+    values = factor("foreground", ring)
+    assert values[30, 54] == 1
+    assert values[30, 40] < 0.2
+    assert factor("border", ring)[30, 40] == 1  # where Osberger and Maeder's measure fails
+
+
+def test_published_does_not_look_at_the_wall_through_a_ring():
+    result = salnode.analyze(
+        discs((320, 240, 150, BLUE), (320, 240, 90, (128,) * 3)), salnode.Settings.preset("published")
+    )
+    assert result.regions[result.labels[60, 80]].factors["foreground"] < 0.3
+
+
+def test_a_large_object_on_the_border_beats_scraps_there():
+    scene = ground()
+    scene[15:, 20:60], scene[:8, :8], scene[:8, -8:] = 1, 2, 3
+    assert factor("foreground", scene)[40, 40] > factor("foreground", scene)[0, 0]
+    assert factor("border", scene)[40, 40] < factor("border", scene)[0, 0]
+
+
+def test_contrast_size_and_place():
+    scene = ground()
+    scene[24:36, 35:45], scene[2:6, 2:8] = 1, 2
+    assert factor("contrast", scene)[30, 40] == pytest.approx(20 / factors.FULL_CONTRAST)
+    assert factor("size", scene)[[30, 3, 50], [40, 3, 70]] == pytest.approx([0.5, 0.1, 1])
+    assert factor("location", scene)[[30, 3], [40, 3]] == pytest.approx([1, 0], abs=1e-6)
+    assert factor("centre", scene)[[30, 3], [40, 3]] == pytest.approx([1, 0])
+    assert factor("grey_contrast", scene)[[30, 3, 50], [40, 3, 70]] == pytest.approx([0.5, 1, 0.75])
+    assert factor("border", scene)[[30, 50], [40, 70]] == pytest.approx([1, 0])
+
+
+def test_colour_factors():
+    scene = ground()
+    scene[:, 20:40], scene[:, 40:60], scene[:, 60:] = 1, 2, 3
+    colours = [(50, 0, 0), (50, 70, 50), (50, -60, 50), (65, 14, 18)]
+    grey, red, green, _ = factor("hue", scene, colours)[0, ::20]
+    assert (grey, red, green) == pytest.approx((0, 1, 0), abs=0.01)
+    assert factor("skin", scene, colours)[0, [0, 40, 60]] == pytest.approx([0, 0, 1], abs=0.03)
+    assert factor("saturation", scene, colours)[0, [0, 20]] == pytest.approx([0, 0.86], abs=0.01)
+
+
+def test_shape_factors():
+    scene = ground()
+    cv2.ellipse(scene, (15, 20), (10, 15), 20, 0, 360, 1, -1)
+    cv2.circle(scene, (50, 15), 11, 2, -1)
+    scene[48:52, 10:70] = 3
+    head, disc, bar = factor("ellipse", scene)[[20, 15, 50], [15, 50, 40]]
+    assert head > 0.8 > 0.5 > disc > 0.05 > bar
+    assert factor("shape", scene)[50, 40] == 1 > 0.4 > factor("shape", scene)[15, 50]
+
+
+def test_sums_over_like_colours():
+    rng = np.random.default_rng(0)
+    colours, areas = rng.normal(0, 12, (3, 37)).astype(np.float32), rng.uniform(1, 99, 37).astype(np.float32)
+    alike = np.maximum(1 - ((colours[:, None] - colours[..., None]) ** 2).sum(axis=0) / factors.SAME_COLOUR**2, 0) ** 2
+    np.testing.assert_allclose(
+        factors.sum_over_alike(colours, areas[None], factors.SAME_COLOUR)[0], alike @ areas, rtol=1e-4
+    )
+
+
+def test_the_three_ways_to_combine():
+    values, weights = np.array([[1.0], [0.5]], np.float32), np.array([1, 3], np.float32)
+    assert combine(values, weights, Ranking(combine="mean")) == pytest.approx(2.5 / 4)
+    assert combine(values, weights, Ranking(combine="squares")) == pytest.approx(1.75 / 4)
+    assert combine(values, weights, Ranking(bias=-2.5)) == pytest.approx(0.5)
+
+
+def test_sums_along_outlines():
+    rng = np.random.default_rng(0)
+    means, borders = rng.random((4, 6), np.float32), rng.uniform(1, 9, (4, 2)).astype(np.float32)
+    pairs = np.array([[0, 1], [1, 2], [0, 2], [2, 3]], np.int32)
+    apart = np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1)
+    for region, got in enumerate(along_outlines(means, pairs, borders).T):
+        lengths = borders[:, 0] * (pairs == region).any(axis=1)
+        expected = lengths.sum(), np.average(apart, weights=lengths), borders[lengths > 0, 1].sum() / lengths.sum()
+        np.testing.assert_allclose(got, expected, rtol=1e-5)
+
+
+def test_seams_between_chosen_regions():
+    labels, seam = blobs(0), np.random.default_rng(0).random(40 * 56, np.float32)
+    chosen, crossings = np.array([1, 1, 0, 1, 0], bool), border_pixels(labels)
+    ends, steps = grouping.seams_between(labels.ravel(), crossings, chosen, seam)
+    kept = crossings[chosen[labels.take(crossings)].all(axis=1)]
+    np.testing.assert_array_equal(ends, labels.take(kept))
+    np.testing.assert_array_equal(steps, np.column_stack([np.ones(len(kept)), seam[kept].max(axis=1)]))
+
+
+def test_a_seam_between_like_colours_counts_for_less():
+    borders, colours = np.ones((2, 2), np.float32), np.array([[0, 21, 90], [0, 28, 0], [0, 0, 0]], np.float32)
+    grouping._discount_alike(borders, np.array([[0, 1], [0, 2]], np.int32), colours)
+    np.testing.assert_allclose(borders, [[1, 35 / grouping.UNLIKE], [1, 1]])
+
+
+def test_group_totals():
+    rng = np.random.default_rng(0)
+    importance, sums, moments = (rng.uniform(0.1, 0.9, shape).astype(np.float32) for shape in (4, (4, 5), (4, 5)))
+    totals, logits = targets._add_up(np.array([2, -1, 2, 0], np.int32), importance, sums, moments)
+    np.testing.assert_allclose(1 / (1 + np.exp(-logits[[0, 2, 3]])), importance[[0, 2, 3]], rtol=1e-4)
+    places, pull = np.column_stack([sums[:, 0], moments[:, :2]]), np.exp(targets.PULL * logits)[:, None]
+    rows = np.column_stack([places, pull * places, sums[:, 1:4], pull[:, 0] * sums[:, 0] * logits])
+    np.testing.assert_allclose(totals[[2, 0]], [rows[0] + rows[2], rows[3]], rtol=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_inner_points_are_the_best_scoring_pixels(seed):
+    labels, group = blobs(seed, (24, 30)), np.array([0, -1, 0, 3, 3], np.int32)
+    logits, owner = (
+        np.random.default_rng(seed).normal(0, 1, 5).astype(np.float32),
+        np.pad(group[labels], 1, constant_values=-1),
+    )
+    totals = np.tile(np.array([300, 0, 0, 2, 29, 23], np.float32), (5, 1))
+    sure = np.random.default_rng(seed).uniform(0.9, 1, (24, 30)).astype(np.float32)
+    points, bounds = targets.inner_points(find_runs(labels), group, totals, logits, sure)
+
+    def score(y, x):
+        rays = owner[y + 1, x + 1 :], owner[y + 1, x + 1 :: -1], owner[y + 1 :, x + 1], owner[y + 1 :: -1, x + 1]
+        depth = min((ray != ray[0]).argmax() for ray in rays)
+        worth = targets.LOGIT_WORTH * logits[labels[y, x]] + targets.DEPTH_WORTH * min(
+            depth / (2 + targets.DEEP * 300**0.5), 1
+        )
+        off_centre = (x - 14.5) ** 2 + (y - 11.5) ** 2
+        worth += targets.CENTRE_WORTH / (1 + off_centre / 4) - off_centre / 300
+        return worth - targets.DOUBT_COST * (1 - sure[y, x]) ** 0.5
+
+    for number in (0, 3):
+        y, x = np.nonzero(group[labels] == number)
+        assert score(*points[number][::-1]) == pytest.approx(max(map(score, y, x)), abs=1e-5)
+        assert bounds[number].tolist() == [x.min(), y.min(), x.max() + 1, y.max() + 1]
+
+
+def test_published_uses_laus_weights_and_prefers_red():
+    result = salnode.analyze(discs((220, 240, 60, BLUE), (420, 240, 60, RED)), salnode.Settings.preset("published"))
+    assert [fixation.x > 320 for fixation in result.path] == [True, False]
+    for region in result.regions:
+        weights = {"foreground": 1, "contrast": 0.5, "hue": 0.3, "location": 0.3, "size": 0.3}
+        assert region.factors.keys() == weights.keys()
+        assert region.importance == pytest.approx(
+            sum(weights[n] * v for n, v in region.factors.items()) / 2.4, abs=1e-5
+        )
+
+
+def test_osberger_sums_squares_and_prefers_the_long_thin_thing():
+    image = discs((320, 170, 36, GREEN))
+    image[290:314, 200:440] = GREEN
+    result = salnode.analyze(image, salnode.Settings.preset("osberger"))
+    assert result.path[0].y > 280
+    best = result.regions[0]
+    assert best.factors.keys() == {"grey_contrast", "size", "shape", "centre", "border"}
+    assert best.importance == pytest.approx(np.mean(np.square(list(best.factors.values()))), abs=1e-5)
+
+
+def test_lau_finds_a_face_by_hue_and_shape():
+    image = discs((120, 240, 60, RED), on=wall(60))
+    cv2.ellipse(image, (330, 240), (50, 75), 0, 0, 360, (130, 160, 210), -1)
+    image[60:420, 500:550] = (130, 160, 210)
+    weights = dict.fromkeys(Weights.__struct_fields__, 0) | {"skin": 1, "ellipse": 1}
+    result = salnode.analyze(image, salnode.Settings.preset("published").changed({"weights": weights}))
+    assert abs(result.path[0].x - 330) < 30
