@@ -4,7 +4,7 @@ Coordinates are pixels of the frame as it arrived: x right, y down, (0, 0) the c
 """
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from msgspec import Struct, field
@@ -13,6 +13,9 @@ from salnode.arrays import Array, Bools, Bytes, Floats
 
 Box = tuple[int, int, int, int]
 """x, y, width, height in whole pixels: `image[y : y + height, x : x + width]`."""
+
+Kind = Literal["person", "vehicle", "animal", "thing"]
+KINDS: tuple[Kind, ...] = get_args(Kind)
 
 EventKind = Literal["appear", "leave", "scene_change", "camera_lost", "camera_back"]
 
@@ -45,16 +48,22 @@ class Fixation(Struct, frozen=True, gc=False):
     velocity: tuple[float, float] = (0.0, 0.0)
     yaw: float | None = None
     pitch: float | None = None
+    kind: Kind = "thing"
 
 
 class Event(Struct, frozen=True):
-    """Something that happened at a frame. `fixation` is the track as last seen, for `appear` and `leave`."""
+    """Something that happened at a frame. `fixation` is the track as last seen, for `appear` and `leave`.
+
+    A node gives `run`, its name for this start, and `number`, which counts its events without gaps.
+    """
 
     kind: EventKind
     camera: str
     seq: int
     stamp_ns: int
     fixation: Fixation | None = None
+    run: str | None = None
+    number: int | None = None
 
 
 class Crop(Struct, frozen=True, eq=False):

@@ -42,7 +42,7 @@ def test_fine_detail_is_averaged_not_aliased():
 
 def test_a_dark_part_of_a_16_bit_frame_stays_dark():
     image = np.full((HEIGHT, WIDTH), 1000, np.uint16)
-    image[-1, -1] = 60_000
+    image[-40:] = 60_000
     assert cut_crops(image, result_with((0, 0, 50, 50)))[0].image.max() == 4
 
 

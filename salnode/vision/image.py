@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import MAX_PIXELS, Array, Bytes
+from salnode.vision.levels import Window
 
 TAKES = "a uint8 or uint16 numpy array, (height, width) grey or (height, width, 1, 3 or 4) grey, BGR or BGRA"
 
@@ -20,16 +21,10 @@ def check_image(image: object) -> None:
         raise ValueError(f"an image may have {MAX_PIXELS // 10**6} megapixels; got {image.shape[1]}x{image.shape[0]}")
 
 
-def as_bgr(image: Array) -> Bytes:
-    """A checked picture as 8-bit BGR, which may be `image` itself.
-
-    Cameras put 10, 12 or 14 bits in 16, so 16-bit data is scaled by the least of those depths that holds it.
-    """
+def as_bgr(image: Array, window: Window | None = None) -> Bytes:
+    """A checked picture as 8-bit BGR, which may be `image` itself. 16 bits are scaled by `window`, if given."""
     if image.itemsize == 2:
-        image = image.astype(np.uint16, copy=False)
-        brightest = int((image[..., :3] if image.ndim == 3 else image).max())
-        depth = next(bits for bits in (10, 12, 14, 16) if brightest < 1 << bits)
-        image = cv2.convertScaleAbs(image, alpha=255 / ((1 << depth) - 1))
+        image = (window or Window()).apply(image)
     channels = image.shape[2] if image.ndim == 3 else 1
     if channels == 3:
         return image

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from salnode.arrays import Array, Floats
+from salnode.arrays import Array, Bytes, Floats
 from salnode.bearings import pinhole
 from salnode.result import Event, Result
 from salnode.settings import Calibration, Settings
@@ -18,6 +18,7 @@ from salnode.vision.importance.heads import head_targets
 from salnode.vision.importance.ranking import rank_regions
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import find_targets
+from salnode.vision.levels import Window
 from salnode.vision.nn.runtime import network_for
 from salnode.vision.report import Report
 from salnode.vision.segmentation import segment
@@ -31,10 +32,11 @@ SHORTEST_STEP_S, LONGEST_STEP_S = 0.001, 2.5
 class Pipeline:
     """One camera's analysis, with what it remembers from frame to frame. Use it from one thread at a time."""
 
-    def __init__(self, settings: Settings | None = None, camera: str = "camera") -> None:
+    def __init__(self, settings: Settings | None = None, camera: str = "camera", *, first_id: int = 0) -> None:
         _keep_freed_memory()
         self.camera = camera
-        self._extractor, self._attention = CueExtractor(), Attention()
+        self._extractor, self._attention = CueExtractor(), Attention(first_id)
+        self._window = Window()
         self._seq, self._stamp_ns = -1, 0
         self._sizes: tuple[tuple[int, int], ...] = ()
         self.configure(Settings() if settings is None else settings)
@@ -42,6 +44,15 @@ class Pipeline:
     @property
     def settings(self) -> Settings:
         return self._settings
+
+    @property
+    def next_id(self) -> int:
+        """Above every id given so far. A pipeline that takes this one's place starts from it, as `first_id`."""
+        return self._attention.next_id
+
+    def as_bgr(self, image: Array) -> Bytes:
+        """A frame in 8-bit BGR, on the scale that this camera's 16-bit frames have now."""
+        return as_bgr(image, self._window)
 
     def configure(self, settings: Settings) -> None:
         """Use other settings from the next frame on. Bad ones raise `ValueError` and change nothing."""
@@ -82,8 +93,10 @@ class Pipeline:
             raise ValueError(f"frame_size must be at least the picture's own width and height; got {frame_size}")
         size = working_size(width, height, settings.segmentation.working_pixels)
         elapsed_s = self._advance(seq, stamp_ns, (frame_size, size))
+        if image_bgr.itemsize == 2:
+            self._window.follow(image_bgr, elapsed_s)
 
-        cues = self._extractor.extract(as_bgr(image_bgr), size, elapsed_s)
+        cues = self._extractor.extract(self.as_bgr(image_bgr), size, elapsed_s)
         segments = segment(cues.lab, settings.segmentation)
         scene = Scene(segments, settings.ranking, cues.planes, self._attention.sought)
         ranked = rank_regions(scene, settings.weights)

@@ -14,13 +14,17 @@ from salnode.vision.tracking.tracker import Track, Tracker
 
 
 class Attention:
-    def __init__(self) -> None:
+    def __init__(self, first_id: int) -> None:
         self.sought: Floats | None = None
         """The colours of what is being looked for."""
-        self._tracker, self._gaze, self._event_detector = Tracker(), GazeController(), EventDetector()
+        self._tracker, self._gaze, self._event_detector = Tracker(first_id), GazeController(), EventDetector()
         self._dismissed: set[int] = set()
         self._known: set[int] = set()
         self._scene: Scene | None = None
+
+    @property
+    def next_id(self) -> int:
+        return self._tracker.next_id
 
     def step(
         self, targets: list[Target], scene: Scene, ego_motion: EgoMotion, elapsed_s: float, settings: Settings

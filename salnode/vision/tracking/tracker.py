@@ -73,10 +73,10 @@ class Track:
 
 
 class Tracker:
-    def __init__(self) -> None:
+    def __init__(self, first_id: int) -> None:
         self.tracks: list[Track] = []
         """In the order of the path."""
-        self._next_id = 0
+        self.next_id = first_id
         self._fresh = True
 
     def forget(self) -> None:
@@ -104,11 +104,11 @@ class Tracker:
             _aim(track, labels, elapsed_s)
         known = [track.target.bounds for track in self.tracks if track.unseen_s < CONFIRM_S]
         for index in sorted(set(range(len(targets))) - set(pairs.values())):
-            track = Track.of(targets[index], self._next_id)
+            track = Track.of(targets[index], self.next_id)
             track.apart = not any(_overlap(track.target.bounds, bounds) > 0.3 for bounds in known)
             track.shown = self._fresh
             self.tracks.append(track)
-            self._next_id += 1
+            self.next_id += 1
         for track in self.tracks:
             needed = LIKELY if track.age_s >= CONFIRM_S else SURE if track.apart else math.inf
             # Where a miss costs more than a false alarm, lost tracks linger and new ones do not wait.
