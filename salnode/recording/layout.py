@@ -1,4 +1,4 @@
-"""How wire messages lie in an MCAP file, as docs/files.md describes."""
+"""How wire messages lie in an MCAP file, as docs/recording.md describes."""
 
 from pathlib import Path
 
