@@ -7,7 +7,8 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import field
 
-from salnode.settings.camera import Calibration, Camera
+from salnode.settings.calibration import Calibration
+from salnode.settings.camera import Camera
 from salnode.settings.declare import Declaration, Section, about, checked, declarations
 from salnode.settings.presets import PRESETS
 from salnode.settings.sections import Contours, Crops, Events, Gaze, Models, Ranking, Segmentation, Tracking, Weights
