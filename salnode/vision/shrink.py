@@ -6,8 +6,7 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats, Ints
 from salnode.vision.kernels import kernel, unsigned
-from salnode.vision.kernels.fixed import load_levels
-from salnode.vision.kernels.simd import LANES, broadcast, broadcast_four, fill, load_four, prefetch, store
+from salnode.vision.kernels.simd import LANES, broadcast, broadcast_four, fill, load_four, load_levels, prefetch, store
 
 STRETCH = 4 * LANES
 TALL = 8

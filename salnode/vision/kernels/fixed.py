@@ -13,7 +13,7 @@ from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from salnode.arrays import Array
-from salnode.vision.kernels.simd import FEATURES, FLOATS, LANES, address_of, call_llvm, simd_type, splat
+from salnode.vision.kernels.simd import FEATURES, FLOATS, LANES, call_llvm, simd_type, splat, vector_at
 
 _VNNI = ("+avx512vnni" if LANES == 16 else "+avxvnni") in FEATURES
 GROUP = 4 if _VNNI else 2
@@ -35,7 +35,7 @@ register_model(_SumsType)(lambda manager, kind: models.PrimitiveModel(manager, k
 
 
 def _read(context: Any, builder: Any, kind: Any, array_index: Any, value: Any) -> Any:
-    return builder.load(builder.bitcast(address_of(context, builder, kind, *array_index), value.as_pointer()), align=1)
+    return builder.load(vector_at(context, builder, kind, array_index[0], array_index[1], value), align=1)
 
 
 def _no_sums(_: Any) -> Any:
@@ -62,20 +62,12 @@ def _as_floats(_: Any, sums: Any) -> Any:
     return simd_type(_sums), lambda context, builder, signature, arguments: builder.sitofp(arguments[0], FLOATS)
 
 
-def _load_levels(_: Any, array: Any, index: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        levels = _read(context, builder, array, arguments, ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES))
-        return builder.sitofp(builder.zext(levels, _SUMS), FLOATS)
-
-    return simd_type(array, types.intp), emit
-
-
 def _store_levels(_: Any, array: Any, index: Any, values: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         whole = builder.fptosi(arguments[2], _SUMS)
         whole = call_llvm(builder, f"smax.v{LANES}i32", _SUMS, whole, _SUMS(None))
         whole = call_llvm(builder, f"smin.v{LANES}i32", _SUMS, whole, _SUMS([255] * LANES))
-        address = builder.bitcast(address_of(context, builder, array, *arguments[:2]), _LEVELS.as_pointer())
+        address = vector_at(context, builder, array, arguments[0], arguments[1], _LEVELS)
         builder.store(builder.trunc(whole, _LEVELS), address, align=1)
         return context.get_dummy_value()
 
@@ -87,7 +79,5 @@ no_sums: Callable[[], Any] = intrinsic(_no_sums)
 add_products: Callable[[Any, Array, int, Array, int], Any] = intrinsic(_add_products)
 """`add_products(sums, weights, at, levels, index)`: to each lane, its own `GROUP` weights times the same levels."""
 as_floats: Callable[[Any], Any] = intrinsic(_as_floats)
-load_levels: Callable[[Array, int], Any] = intrinsic(_load_levels)
-"""`LANES` levels, or bytes, from an index on, as floats."""
 store_levels: Callable[[Array, int, Any], None] = intrinsic(_store_levels)
 """Write `LANES` floats as levels: rounded down, and kept from 0 to 255."""

@@ -1,5 +1,6 @@
 """Picking from arrays without branches, which a processor would guess wrong."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numba.extending import intrinsic
 
 from salnode.arrays import Bytes, Floats, Ints
 from salnode.vision.kernels import kernel
-from salnode.vision.kernels.simd import address_of, call_llvm
+from salnode.vision.kernels.simd import call_llvm, vector_at
 
 _PLACES = np.argsort(1 - np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1, bitorder="little"), kind="stable")
 _PLACES = _PLACES.astype(np.uint8)
@@ -22,8 +23,7 @@ def _append_eight(_: Any, found: Any, count: Any, flags: Any, index: Any, places
         byte, long, ints = ir.IntType(8), ir.IntType(64), ir.VectorType(ir.IntType(32), 8)
         eight = ir.VectorType(byte, 8)
 
-        def pointer(kind: Any, array: Any, at: Any, to: Any) -> Any:
-            return builder.bitcast(address_of(context, builder, kind, array, at), to.as_pointer())
+        pointer = partial(vector_at, context, builder)
 
         chosen = builder.icmp_unsigned(
             "!=", builder.load(pointer(flags, arguments[2], arguments[3], eight), align=1), eight(None)

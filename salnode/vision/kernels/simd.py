@@ -2,7 +2,8 @@
 
 LLVM lowers it to whatever the processor has: AVX-512, AVX2, SSE or NEON. Vectors take `+`, `-`, `*` and `/`. An
 index counts elements from the start of a C-contiguous float32 array and is not checked, so callers leave room for
-`LANES`.
+`LANES`. Under `NUMBA_BOUNDSCHECK=1` it is checked, as numba's own indices are. numba's cache does not tell the two
+modes apart, so give the checked one a `NUMBA_CACHE_DIR` of its own.
 """
 
 import operator
@@ -48,8 +49,19 @@ def aligned_zeros(size: int, dtype: type[np.generic]) -> Array:
     return spare[-spare.ctypes.data % 64 // spare.itemsize :][:size]
 
 
-def address_of(context: Any, builder: Any, kind: Any, array: Any, index: Any) -> Any:
-    return builder.gep(context.make_array(kind)(context, builder, array).data, [index], inbounds=True)
+def vector_at(context: Any, builder: Any, kind: Any, array: Any, index: Any, llvm_type: Any) -> Any:
+    """The pointer to an `llvm_type` at a flat element index of a C-contiguous `array`, whose numba type is `kind`.
+
+    Every intrinsic reads and writes through it. Under `NUMBA_BOUNDSCHECK=1` it raises IndexError if any byte of the
+    value lies outside the array.
+    """
+    fields = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        count, part = (llvm_type.count, llvm_type.element) if isinstance(llvm_type, ir.VectorType) else (1, llvm_type)
+        further = (count * context.get_abi_sizeof(part) - 1) // context.get_abi_sizeof(fields.data.type.pointee)
+        for end in (index, builder.add(index, index.type(further))):
+            cgutils.do_boundscheck(context, builder, end, fields.nitems)
+    return builder.bitcast(builder.gep(fields.data, [index], inbounds=True), llvm_type.as_pointer())
 
 
 def splat(builder: Any, value: Any, count: int = LANES) -> Any:
@@ -64,19 +76,27 @@ def _is_plain(array: Any) -> bool:
 def _reader(kind: _SimdType, broadcasts: bool) -> Any:
     def read(_: Any, array: Any, index: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            address = address_of(context, builder, array, *arguments)
-            if broadcasts:
-                return splat(builder, builder.load(address), kind.count)
-            return builder.load(builder.bitcast(address, _vector(kind).as_pointer()), align=4)
+            wanted = FLOATS.element if broadcasts else _vector(kind)
+            value = builder.load(vector_at(context, builder, array, arguments[0], arguments[1], wanted), align=4)
+            return splat(builder, value, kind.count) if broadcasts else value
 
         return (kind(array, types.intp), emit) if _is_plain(array) else None
 
     return intrinsic(read)
 
 
+def _load_levels(_: Any, array: Any, index: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wanted = ir.VectorType(ir.IntType(array.dtype.bitwidth), LANES)
+        levels = builder.load(vector_at(context, builder, array, arguments[0], arguments[1], wanted), align=1)
+        return builder.sitofp(builder.zext(levels, ir.VectorType(_INDEX, LANES)), FLOATS)
+
+    return simd_type(array, types.intp), emit
+
+
 def _store(_: Any, array: Any, index: Any, value: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(address_of(context, builder, array, *arguments[:2]), arguments[2].type.as_pointer())
+        address = vector_at(context, builder, array, arguments[0], arguments[1], arguments[2].type)
         builder.store(arguments[2], address, align=4)
         return context.get_dummy_value()
 
@@ -132,7 +152,7 @@ def _tagged(_: Any, values: Any, mask: Any, tag: Any) -> Any:
 
 def _prefetch(_: Any, array: Any, index: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = builder.bitcast(address_of(context, builder, array, *arguments), cgutils.voidptr_t)
+        address = vector_at(context, builder, array, arguments[0], arguments[1], ir.IntType(8))
         call_llvm(builder, "prefetch.p0", ir.VoidType(), address, *map(_INDEX, (0, 2, 1)))
         return context.get_dummy_value()
 
@@ -156,6 +176,8 @@ _define(operator.truediv, "fdiv")
 
 load: Callable[[Floats, int], Any] = _reader(simd_type, broadcasts=False)
 """`LANES` elements from an index on."""
+load_levels: Callable[[Array, int], Any] = intrinsic(_load_levels)
+"""`LANES` bytes, or 16-bit integers that are not negative, from an index on, as floats."""
 store: Callable[[Floats, int, Any], None] = intrinsic(_store)
 """Write `LANES` elements from an index on."""
 broadcast: Callable[[Floats, int], Any] = _reader(simd_type, broadcasts=True)
@@ -176,4 +198,4 @@ horizontal_sum: Callable[[Any], float] = intrinsic(_horizontal_sum)
 tagged: Callable[[Any, int, int], Any] = intrinsic(_tagged)
 """`tagged(values, mask, tag)`: each value with the bits of `mask` replaced by `tag`'s, which then travel with it."""
 prefetch: Callable[[Array, int], None] = intrinsic(_prefetch)
-"""Start bringing an element of any array into the cache. It never faults."""
+"""Start bringing an element of any array into the cache."""

@@ -15,11 +15,10 @@ from salnode.vision.kernels.fixed import (
     WEIGHT,
     add_products,
     as_floats,
-    load_levels,
     no_sums,
     store_levels,
 )
-from salnode.vision.kernels.simd import LANES, aligned_zeros, load, store
+from salnode.vision.kernels.simd import LANES, aligned_zeros, load, load_levels, store
 from salnode.vision.nn.format import GREY, SHIPPED, TOP_LEVEL, Layer, as_bytes, load_network, overall_stride
 
 BLOCK = 8
