@@ -91,6 +91,13 @@ def test_an_analyze_folder_is_resumed(copy):
     assert cv2.imread(str(copy / "analyzed" / old[1]["files"]["masks"][0]), cv2.IMREAD_GRAYSCALE)[24, 44] == 255
 
 
+def test_an_analyze_folder_is_overwritten_but_for_the_users_files(copy):
+    (mine := copy / "analyzed/masks/mine.png").touch()
+    done = run_salnode("analyze", "photos", "--out", "analyzed", "--overwrite", "--workers", 1, cwd=copy)
+    assert done.returncode == 0, done.stderr
+    assert list(mine.parent.iterdir()) == [mine]
+
+
 def test_a_launch_file(copy):
     done = run_salnode("launch", "--check", copy / "launch.toml")
     assert done.stdout.strip().endswith("is valid: node, viewer, recorder, camera 1, camera 2"), done.stderr

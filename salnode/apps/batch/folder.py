@@ -6,15 +6,17 @@ notes in the journal how long results.jsonl is. Whatever lies past the last note
 
 import os
 import shutil
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from salnode.apps.batch.options import FORMAT_VERSION, KINDS, Options
+from salnode.apps.batch.options import KINDS, Options
 from salnode.apps.batch.plan import Plan
+from salnode.apps.batch.run_record import RunRecord
+from salnode.apps.batch.written import WrittenFiles
 from salnode.sources.files import printable
 from salnode.system.locking import lock_or_refuse
 
@@ -32,18 +34,12 @@ class Outcome(Struct):
     end: int = 0
 
 
-class _Run(Struct):
-    v: int
-    root: str
-    options: dict[str, Any]
-    complete: bool = False
-
-
 class Parts:
     """Where workers leave their work."""
 
     def __init__(self, out: Path) -> None:
         self.folder = out / STATE / "parts"
+        self.written = WrittenFiles(out, out / STATE / "written.jsonl")
 
     def draft(self, key: str, attempt: str) -> Path:
         return self.folder / f"{key}.{attempt}.draft"
@@ -95,18 +91,21 @@ class OutputFolder(ExitStack):
     """An output folder that this run alone writes to. `finished` holds the jobs that need not be done again.
 
     An unfinished run of the same options is resumed. Any other earlier output raises `ValueError`, unless `resume`
-    (add to a finished run) or `overwrite` says what to do.
+    (add to a finished run) or `overwrite` says what to do. `check_start` is called before anything is deleted, and
+    raises if the new run cannot start.
     """
 
-    def __init__(self, out: Path, plan: Plan, options: Options, resume: bool, overwrite: bool) -> None:
+    def __init__(
+        self, out: Path, plan: Plan, options: Options, resume: bool, overwrite: bool, check_start: Callable[[], None]
+    ) -> None:
         super().__init__()
         self._out, self._state, self.parts = out, out / STATE, Parts(out)
-        self._run = _Run(FORMAT_VERSION, plan.root, msgspec.json.decode(msgspec.json.encode(options)))
+        self._run = RunRecord.of(plan.root, options)
         self._state.mkdir(parents=True, exist_ok=True)
         with ExitStack() as files:
             self._journal = files.enter_context((self._state / "journal.jsonl").open("a+b"))
             lock_or_refuse(self._journal, f"{printable(out)}: another run is writing here")
-            self._prepare(plan, resume, overwrite)
+            self._prepare(plan, resume, overwrite, check_start)
             self._results = files.enter_context((out / RESULTS).open("ab"))
             self.finished = self._recover(plan)
             self._save_run()
@@ -128,32 +127,32 @@ class OutputFolder(ExitStack):
         self._save_run()
         shutil.rmtree(self.parts.folder)
 
-    def _prepare(self, plan: Plan, resume: bool, overwrite: bool) -> None:
+    def _prepare(self, plan: Plan, resume: bool, overwrite: bool, check_start: Callable[[], None]) -> None:
         earlier = _read_run(self._out)
         ours = [self._out / name for name in _made_by(earlier) if (self._out / name).exists()]
+        if ours and not (self._state / "run.json").exists() and ours[0].stat().st_size:
+            raise ValueError(f"{printable(ours[0])} is not salnode's; move it, or choose another --out")
         for folder in (self._out / kind for kind in self._run.options["kinds"]):
             if folder not in ours and folder.exists() and any(folder.iterdir()):
                 raise ValueError(f"{printable(folder)} holds files that are not salnode's; choose another --out")
         if overwrite or not ours:
-            self._clear(ours, plan)
+            self._clear(plan, check_start if ours else lambda: None)
         elif earlier is None or (earlier.complete and not resume):
             raise self._refusal("holds earlier results" + ("; --resume adds new files to them" if earlier else ""))
-        elif (earlier.v, earlier.root, earlier.options) != (self._run.v, self._run.root, self._run.options):
+        elif not earlier.is_same_run(self._run):
             raise self._refusal("holds a run with other inputs or options, which only the same command resumes")
 
-    def _clear(self, ours: list[Path], plan: Plan) -> None:
-        for path in ours:
-            real = path.resolve()
-            if any(file.resolve().is_relative_to(real) for job in plan.jobs for file in job.pictures or [job.path]):
-                raise ValueError(
-                    f"{printable(path)} holds inputs, which --overwrite would delete; choose another --out"
-                )
+    def _clear(self, plan: Plan, check_start: Callable[[], None]) -> None:
+        written = self.parts.written.find([self._out / RESULTS, *self.parts.folder.glob("*")])
+        inputs = {file.resolve() for job in plan.jobs for file in job.pictures or [job.path]} if written else set()
+        if used := next((path for path in written if path.resolve() in inputs), None):
+            raise ValueError(f"{printable(used)} is an input, which --overwrite would delete; choose another --out")
+        check_start()
+        self.parts.written.delete(written)
         self._journal.truncate(0)
-        for path in [self.parts.folder, *ours]:
-            if path.is_dir():
-                shutil.rmtree(path)
-            else:
-                path.unlink(missing_ok=True)
+        (self._out / RESULTS).unlink(missing_ok=True)
+        if self.parts.folder.exists():
+            shutil.rmtree(self.parts.folder)
 
     def _recover(self, plan: Plan) -> dict[str, Outcome]:
         self._journal.seek(0)
@@ -182,12 +181,9 @@ class OutputFolder(ExitStack):
         return ValueError(f"{printable(self._out)} {why}. Choose another --out, or start again with --overwrite")
 
 
-def _read_run(out: Path) -> _Run | None:
-    try:
-        return msgspec.json.decode((out / STATE / "run.json").read_bytes(), type=_Run)
-    except (OSError, msgspec.DecodeError):
-        return None
+def _read_run(out: Path) -> RunRecord | None:
+    return RunRecord.read(out / STATE / "run.json")
 
 
-def _made_by(run: _Run | None) -> list[str]:
+def _made_by(run: RunRecord | None) -> list[str]:
     return [RESULTS, *(kind for kind in KINDS if run and kind in run.options.get("kinds", ()))]

@@ -21,7 +21,7 @@ from salnode.result import Result
 from salnode.settings import Settings
 from salnode.sources import open_file
 from salnode.sources.base import MinDecodeSize, OnError, Reduced, Size, Source, SourceFrame, quieten_opencv
-from salnode.sources.files import as_text
+from salnode.sources.files import as_text, printable
 from salnode.sources.pictures import Pictures
 
 T = TypeVar("T")
@@ -57,11 +57,31 @@ def run_job(job: Job, options: Options, out: Path) -> Outcome:
     return outcome
 
 
+def check_start(jobs: list[Job], options: Options) -> None:
+    """Raise `ValueError` or `OSError` unless the settings work and some input gives a frame."""
+    quieten_opencv()
+    min_size, problems = partial(_min_decode_size, options.settings), list[str]()
+    for job in jobs:
+        try:
+            source = _open(job, options, min_size)
+        except ValueError as error:
+            problems.append(str(error))
+            continue
+        if next(_analysed(_decoded(source, min_size, False, problems.append), options), None):
+            return
+    cause = printable(f"{jobs[0].given}: {problems[0]}" if problems else "they have no frames")
+    raise ValueError(f"no input can be read, so the earlier results are kept ({cause})")
+
+
+def _open(job: Job, options: Options, min_size: MinDecodeSize) -> Source:
+    if job.pictures:
+        return Pictures(job.pictures, options.fps, min_size)
+    return open_file(job.path, options.fps, options.topics, min_size)
+
+
 def _write_lines(job: Job, options: Options, out: Path, draft: Path, on_error: OnError) -> int:
-    fps, min_size = options.fps, partial(_min_decode_size, options.settings)
-    source = (
-        Pictures(job.pictures, fps, min_size) if job.pictures else open_file(job.path, fps, options.topics, min_size)
-    )
+    min_size = partial(_min_decode_size, options.settings)
+    source = _open(job, options, min_size)
     decoded = _decoded(source, min_size, not DRAWN_FROM_FRAME.isdisjoint(options.kinds), on_error)
     encoder = msgspec.json.Encoder(enc_hook=lambda array: array.astype(float).round(2).tolist())
     writers: dict[tuple[str, str | None], Writer] = {}
@@ -77,7 +97,9 @@ def _write_lines(job: Job, options: Options, out: Path, draft: Path, on_error: O
             for kind in options.kinds:
                 if (kind, frame.camera) not in writers:
                     name = f"{kind}/{job.name}" + ("" if frame.camera is None else f"/{folder_name(frame.camera)}")
-                    writer = WRITERS[kind](Target(out, name, source, options.settings))
+                    writer = WRITERS[kind](
+                        Target(partial(Parts(out).written.add, kind), name, source, options.settings)
+                    )
                     writers[kind, frame.camera] = open_writers.enter_context(closing(writer))
                 line["files"][kind] = [as_text(file) for file in writers[kind, frame.camera].write(image, result)]
             lines.write(encoder.encode(line) + b"\n")

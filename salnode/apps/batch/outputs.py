@@ -48,9 +48,12 @@ def _hierarchy(image: Array, result: Result, settings: Settings) -> Iterator[tup
 
 
 class Target(NamedTuple):
-    """Where one kind of output of one camera of one input goes: `folder`/`name`, with an ending."""
+    """Where one kind of output of one camera of one input goes: `name`, with an ending.
 
-    folder: Path
+    `create` takes such a file's name, and gives the path to write.
+    """
+
+    create: Callable[[str], Path]
     name: str
     source: Source
     settings: Settings
@@ -71,13 +74,12 @@ class PictureWriter:
         self._count = 0
 
     def write(self, image: Array, result: Result) -> list[str]:
-        folder, name, source, settings = self._target
+        create, name, source, settings = self._target
         stem = name if source.still else f"{name}/{self._count:06d}"
         self._count += 1
         written = []
         for ending, picture in self._painter(image, result, settings):
-            path = folder / (stem + ending)
-            path.parent.mkdir(parents=True, exist_ok=True)
+            path = create(stem + ending)
             path.write_bytes(cv2.imencode(path.suffix, picture)[1].data)
             written.append(stem + ending)
         return written
@@ -113,7 +115,7 @@ class VideoWriter:
         if self._video is not None:
             self._video.release()
             # OpenCV's writer reports no errors, a full disk included.
-            path = self._target.folder / self._name
+            path = self._target.create(self._name)
             if cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) != self._count:
                 raise OSError(0, "the video is incomplete; is the disk full?", str(path))
 
@@ -131,8 +133,7 @@ class VideoWriter:
         fps = min(max(self._target.source.fps or round(timed, 1), 0.1), 1000)
         height, width = picture.shape[:2]
         self._size = width + width % 2, height + height % 2  # the codec needs even sides
-        path = self._target.folder / self._name
-        path.parent.mkdir(parents=True, exist_ok=True)
+        path = self._target.create(self._name)
         video = cv2.VideoWriter(opencv_name(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), fps, self._size)
         if not video.isOpened():
             raise ValueError(f"cannot write an MPEG-4 video of {width}x{height} at {fps:g} frames a second")

@@ -10,7 +10,7 @@ from msgspec import Struct
 from tqdm import tqdm
 
 from salnode.apps.batch.folder import Outcome, OutputFolder, is_output
-from salnode.apps.batch.job import run_job
+from salnode.apps.batch.job import check_start, run_job
 from salnode.apps.batch.options import Options
 from salnode.apps.batch.plan import Job, make_plan
 from salnode.apps.batch.workers import dask_workers, local_workers
@@ -54,7 +54,9 @@ def analyze_files(
     out = out.absolute()
     with (
         dask_workers(scheduler) if scheduler else local_workers(workers, options.settings) as executor,
-        OutputFolder(out, plan, options, resume, overwrite) as folder,
+        OutputFolder(
+            out, plan, options, resume, overwrite, lambda: executor.submit(check_start, plan.jobs, options).result()
+        ) as folder,
     ):
         outcomes = dict(folder.finished)
         left = [job for job in plan.jobs if job.key not in outcomes]

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from salnode.settings import Settings
@@ -22,7 +22,7 @@ def local_workers(count: int | None, settings: Settings) -> Iterator[Executor]:
         try:
             yield pool
         except BrokenExecutor:
-            raise ValueError("a worker died, perhaps for lack of memory; run this again to resume") from None
+            raise ValueError("a worker crashed or was killed; run this again to resume") from None
         finally:
             for worker in set(SPAWN.active_children()) - others:
                 worker.kill()
@@ -32,7 +32,8 @@ def _start_worker(settings: Settings) -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     from salnode.vision.warmup import warm_up
 
-    warm_up(settings)
+    with suppress(ValueError, OSError):  # such as a missing model, which the first job reports
+        warm_up(settings)
 
 
 @contextmanager

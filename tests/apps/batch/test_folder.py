@@ -1,6 +1,7 @@
 import random
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from salnode.apps.batch.folder import Outcome, OutputFolder
@@ -25,7 +26,7 @@ def out(tmp_path):
 
 
 def opened(out, plan, options=OPTIONS, resume=False, overwrite=False):
-    return OutputFolder(out, plan, options, resume, overwrite)
+    return OutputFolder(out, plan, options, resume, overwrite, lambda: None)
 
 
 def work(folder, job):
@@ -78,17 +79,42 @@ def test_files_that_are_not_ours_are_never_replaced_unasked(out, plan):
     (out / "results.jsonl").write_text("mine")
     with pytest.raises(ValueError, match="not salnode's"):
         opened(out, plan, overwrite=True)
-    with pytest.raises(ValueError, match="earlier results"):
-        opened(out, plan, Options(Settings()), resume=True)
+    with pytest.raises(ValueError, match="jsonl is not salnode's"):
+        opened(out, plan, Options(Settings()), overwrite=True)
     assert (out / "results.jsonl").read_text() == "mine"
+    (out / "results.jsonl").unlink()
+    with pytest.raises(ValueError, match="files that are not salnode's"):
+        opened(out, plan, overwrite=True)
     opened(out, plan, Options(Settings()), overwrite=True).close()
     assert (out / "masks/truth.png").exists()
 
 
 def test_overwriting_never_deletes_an_input(out, plan):
-    opened(out, plan).close()
-    (out / "masks").mkdir()
-    (mask := out / "masks/0.png").touch()
-    with pytest.raises(ValueError, match="holds inputs"):
+    with opened(out, plan) as folder:
+        (mask := folder.parts.written.add("masks", "masks/0.png")).touch()
+    with pytest.raises(ValueError, match="is an input"):
         opened(out, plan._replace(jobs=[Job(mask, mask, "0.png")]), overwrite=True)
     assert mask.exists()
+
+
+def test_overwriting_deletes_only_what_a_run_wrote(out, plan):
+    with opened(out, plan) as folder:
+        for name in ("masks/a/0.png", "masks/b/0.png"):
+            folder.parts.written.add("masks", name).touch()
+    (out / "masks/a/mine.png").touch()
+    opened(out, plan, overwrite=True).close()
+    assert sorted((out / "masks").rglob("*")) == [out / "masks/a", out / "masks/a/mine.png"]
+
+
+def test_a_run_is_resumed_by_its_choices_whatever_the_defaults_were(out, plan):
+    def choosing(changes):
+        return Options(Settings().changed(changes), ("masks",))
+
+    opened(out, plan, choosing({"crops.side": 50})).close()
+    record = msgspec.json.decode((path := out / ".salnode/run.json").read_bytes())
+    record["options"]["settings"]["gaze"] = {"dwell_s": 7.5, "since_removed": 1}
+    path.write_bytes(msgspec.json.encode(record))
+    for other in ({}, {"crops.side": 51}, {"crops.side": 50, "gaze.dwell_s": 3}):
+        with pytest.raises(ValueError, match="other inputs or options"):
+            opened(out, plan, choosing(other))
+    opened(out, plan, choosing({"crops.side": 50})).close()

@@ -109,6 +109,12 @@ def test_earlier_output_is_kept_added_to_or_replaced_as_asked(tmp_path):
     assert [line["source"] for line in read_lines(results)] == ["a.png", "b.png"]  # and none of its own masks
     assert (tmp_path / "out/masks/a.png.png").stat().st_mtime_ns == mask_time
 
+    both = results.read_bytes()
+    (tmp_path / ".junk.mp4").write_text("junk")
+    assert "absent.npz" in analyze(tmp_path, *command, "--overwrite", "--set", "models.context=absent.npz", status=1)
+    assert "results are kept" in analyze(tmp_path, ".junk.mp4", "--out", "out", "--overwrite", status=1)
+    assert results.read_bytes() == both and (tmp_path / "out/masks/a.png.png").exists()
+
     analyze(tmp_path, ".", "--out", "out", "--overwrite", "--sequence", "--fps", 10)
     assert [(line["source"], line["stamp_ns"]) for line in read_lines(results)] == [("a.png", 0), ("b.png", 10**8)]
     assert not (tmp_path / "out/masks").exists()
