@@ -2,8 +2,11 @@
 
 import os
 import re
+from hashlib import sha256
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "http", "https")
+_SELECTOR = re.compile(r"(?i)(ch|chn|chan|channel|cam|camera|stream|streamid|subtype|profile|input)=[0-9]{1,4}")
+_CREDENTIAL = re.compile(r"(?i)[^=]*(user|usr|login|account|pass|pw|auth|token|key|secret|sig|session)[^=]*=")
 
 
 def is_url(source: str) -> bool:
@@ -36,6 +39,22 @@ def without_secrets(source: str) -> str:
         return f"{scheme}://..."
     place = re.split(r"[?#]|/[^/?#]*=", rest.rpartition("@")[2])[0]
     return f"{scheme}://{place}"
+
+
+def url_name(url: str) -> str:
+    """A camera's name: the host, port and path, and what tells it from others there.
+
+    That is any channel or stream number, and four hex digits for the other parameters, which is too few to give a
+    secret away. Credentials play no part, so a new password keeps the name.
+    """
+    name = without_secrets(url).partition("://")[2]
+    rest = url.partition("://")[2]
+    hidden = "" if _is_ambiguous(rest) else rest.rpartition("@")[2][len(name) :]
+    parameters = [part for part in re.split(r"[/?&;#]|_(?=(?:channel|stream|password)=)", hidden) if part]
+    shown = "&".join(filter(_SELECTOR.fullmatch, parameters))
+    others = "&".join(part for part in parameters if not (_SELECTOR.fullmatch(part) or _CREDENTIAL.match(part)))
+    digest = sha256(os.fsencode(others)).hexdigest()[:4]
+    return name.rstrip("/") + (f"?{shown}" if shown else "") + (f"~{digest}" if others else "")
 
 
 def _is_ambiguous(rest: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from salnode.client import FramePublisher
-from salnode.sources.address import is_url, without_secrets
+from salnode.sources.address import is_url, url_name, without_secrets
 from salnode.sources.base import DEFAULT_FPS, OnError, Source, SourceFrame
 from salnode.sources.files import as_text
 from salnode.wire.messages.frames import Frame
@@ -24,9 +24,11 @@ _MAX_CATCH_UP_S = 0.1
 
 def default_name(source: str) -> str:
     """A camera's name for a source that the user did not name. It holds no password."""
-    source = without_secrets(source)
     if is_url(source):
-        return as_text(source.partition("://")[2].rstrip("/"))
+        return as_text(url_name(source))
+    if source == "-":
+        return "stdin"
+    source = without_secrets(source)
     return f"video{source}" if source.isdigit() else as_text(Path(os.path.abspath(source)).stem)
 
 

@@ -34,6 +34,9 @@ def test_no_part_of_a_password_is_ever_shown(form, middle, encoded):
     ("source", "name"),
     [
         ("rtsp://admin:p@ss@127.0.0.1:554/door/main", "127.0.0.1:554/door/main"),
+        ("http://127.0.0.1/video.cgi?user=a&pwd=b&channel=2", "127.0.0.1/video.cgi?channel=2"),
+        ("http://127.0.0.1/video.cgi?user=a&pwd=b", "127.0.0.1/video.cgi"),
+        ("rtsp://127.0.0.1/user=a_password=b_channel=3_stream=0", "127.0.0.1?channel=3&stream=0"),
         ("clips/yard.mp4", "yard"),
         ("0", "video0"),
         ("/dev/video2", "video2"),
@@ -48,3 +51,9 @@ def test_a_camera_is_named_after_its_source(source, name):
 def test_a_url_that_would_be_misread_is_refused(url):
     with pytest.raises(ValueError, match="URL"):
         check_url(url)
+
+
+def test_cameras_at_one_path_have_different_names_that_outlast_a_password():
+    queries = ["", "channel=1", "channel=2", "src=door", "src=yard", "channel=1&src=door"]
+    old, new = ([default_name(f"http://127.0.0.1/v?pwd={word}&{query}") for query in queries] for word in "ab")
+    assert old == new and len(set(old)) == len(queries)
