@@ -47,12 +47,16 @@ def calibration_of(topic: str, info: Any) -> Calibration | None:
     k, d, p = ((getattr(info, name) if hasattr(info, name) else getattr(info, name.upper())).tolist() for name in "kdp")
     if k[0] == 0:
         return None
-    model = info.distortion_model or "plumb_bob"
+    model = info.distortion_model
     if "image_rect" in topic and p[0] != 0:  # already undistorted, onto the projection matrix
         k, d, model = [*p[0:3], *p[4:7], *p[8:11]], [], "plumb_bob"
     if not any(d) and model != "equidistant":
         d, model = [], "plumb_bob"
     k[2] -= info.roi.x_offset
     k[5] -= info.roi.y_offset
-    size = {"width": info.roi.width or info.width, "height": info.roi.height or info.height}
-    return checked({**size, "k": k, "d": d, "model": model}, Calibration)
+    width, height = info.roi.width or info.width, info.roi.height or info.height
+    across, down = info.binning_x or 1, info.binning_y or 1
+    if across != down:  # the pictures then have another aspect than the sensor
+        k[:6] = [k[0] / across, k[1] / across, (k[2] + 0.5) / across - 0.5, 0, k[4] / down, (k[5] + 0.5) / down - 0.5]
+        width, height = width // across, height // down
+    return checked({"width": width, "height": height, "k": k, "d": d, "model": model}, Calibration)

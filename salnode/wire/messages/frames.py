@@ -98,5 +98,6 @@ def _unpack_header(data: Buffer) -> Header:
     fields = unpack_map(data, MAX_HEADER_BYTES, "the header")
     check_plain(fields.get("meta"), "meta")
     if isinstance(given := fields.get("calibration"), dict):
-        fields["calibration"] = {name: given[name] for name in Calibration.__struct_fields__ if name in given}
+        known = {name: given[name] for name in Calibration.__struct_fields__ if given.get(name) is not None}
+        fields["calibration"] = None if known.get("k") in ([0] * 9, (0,) * 9) else known  # ROS's "not calibrated"
     return convert(fields, Header, "the header")

@@ -91,7 +91,7 @@ BAD = {
     "extension type": changed(meta={"t": [msgpack.Timestamp(1)]}),
     "not text": changed(meta={"a": {b"b": 1}}),
     "nested": changed(meta=nested(40)),
-    "focal lengths": changed(calibration={"width": 4, "height": 3, "k": [0] * 9}),
+    "focal lengths": changed(calibration={"width": 4, "height": 3, "k": [-1] * 9}),
 }
 
 
