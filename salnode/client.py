@@ -16,13 +16,15 @@ from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.wire import FRAMES_ENDPOINT, RESULTS_ENDPOINT
 from salnode.wire.messages.bodies import Buffer
 from salnode.wire.messages.encodings import COMPRESSED
+from salnode.wire.messages.events import unpack_event
 from salnode.wire.messages.frames import Header, pack_frame, raw_encoding, raw_pixels, unpack_frame
 from salnode.wire.messages.joining import MAX_CAMERAS, Joiner
-from salnode.wire.messages.results import unpack_event, unpack_result
+from salnode.wire.messages.results import unpack_result
 from salnode.wire.messages.status import Status, unpack_status
 from salnode.wire.messages.topics import PARTS, STATUS, parse_topic, prefixes, topic
 from salnode.wire.security import Security
 from salnode.wire.transport.control import Control, reachable_control
+from salnode.wire.transport.follower import EventFollower
 from salnode.wire.transport.publisher import Publisher
 from salnode.wire.transport.receiver import Receiver
 from salnode.wire.transport.sockets import Sockets
@@ -44,6 +46,8 @@ class Subscriber:
 
     `cameras` names those to listen to (all, by default). `parts` chooses among path, regions, contours, preview
     and crops. A thread keeps receiving, so a slow reader skips frames and never falls behind.
+    Events that it misses are fetched from the node, and `lost_events` counts those that could not be. They start
+    from the subscriber's own start, or with `past_events` from the oldest that the node has kept.
     Beyond loopback it needs `keys`, a folder from `salnode keys`, or else `insecure`.
     """
 
@@ -53,6 +57,7 @@ class Subscriber:
         cameras: str | Iterable[str] | None = None,
         parts: str | Iterable[str] = DEFAULT_PARTS,
         *,
+        past_events: bool = False,
         keys: str | Path | None = None,
         insecure: bool = False,
     ) -> None:
@@ -62,7 +67,9 @@ class Subscriber:
         if unknown := [part for part in parts if part not in PARTS]:
             raise ValueError(f"a result has no part called {unknown[0]!r}; choose from {', '.join(PARTS)}")
         kinds = [PARTS[part] for part in parts]
-        wanted = [*prefixes(["events", *kinds], () if cameras is None else _several(cameras)), STATUS]
+        names = [] if cameras is None else _several(cameras)
+        wanted = prefixes(kinds, names)
+        self.lost_events = 0
         self._joiners = {endpoint: Joiner(kinds) for endpoint in self.endpoints}
         self._newest: BoundedDict[_Source, tuple[list[Buffer], deque[Event]]] = BoundedDict(MAX_CAMERAS)
         self._early_events: BoundedDict[_Source, deque[Event]] = BoundedDict(MAX_CAMERAS)
@@ -74,8 +81,9 @@ class Subscriber:
         self._limited_log = RateLimitedLog(log)
         self._sockets = Sockets(Security(keys, insecure))
         try:
-            self._receiver = Receiver(self._sockets, self.endpoints, self._limited_log.report, queue=256)
-            self._receiver.subscribe(wanted)
+            receiver = Receiver(self._sockets, self.endpoints, self._limited_log.report, queue=256)
+            self._follower = EventFollower(receiver, self._skip, self._lose_events, names, past=past_events)
+            receiver.subscribe(wanted)
         except BaseException:
             self._sockets.close()
             raise
@@ -154,11 +162,18 @@ class Subscriber:
     def _drain(self) -> None:
         with self._sockets:
             while not self._closed:
-                for node, message in self._receiver.receive(_POLL_S):
+                for node, message in self._follower.receive(_POLL_S):
                     try:
                         self._take(node, message)
                     except ValueError as error:
-                        self._limited_log.report(f"skipped a message from {node}: {error}")
+                        self._skip(f"a message from {node}: {error}")
+
+    def _skip(self, what: str) -> None:
+        self._limited_log.report(f"skipped {what}")
+
+    def _lose_events(self, count: int, node: str) -> None:
+        self.lost_events += count
+        self._limited_log.report(f"events lost: {count} from {node}, and {self.lost_events} in all")
 
     def _take(self, node: str, message: list[Buffer]) -> None:
         if len(message) != 2:
@@ -173,7 +188,8 @@ class Subscriber:
             return
         kind, camera = parse_topic(name)
         if kind == "events":
-            self._take_event((node, camera), unpack_event(body))
+            if event := unpack_event(body):
+                self._take_event((node, camera), event)
         elif bodies := self._joiners[node].add(kind, body):
             self._take_frame((node, camera), bodies)
 

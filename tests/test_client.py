@@ -5,9 +5,10 @@ import pytest
 from msgspec.structs import replace
 
 from salnode import Event, FramePublisher, Subscriber
+from salnode.wire.messages.events import pack_event
 from salnode.wire.messages.frames import unpack_frame
 from salnode.wire.messages.pixels import decode_frame
-from salnode.wire.messages.results import pack_event, pack_part
+from salnode.wire.messages.results import pack_part
 from salnode.wire.messages.status import Status, pack_status
 from salnode.wire.messages.topics import PARTS, STATUS, topic
 from tests.support.peers import PlainPublisher, PlainSubscriber, discs, first
@@ -67,6 +68,14 @@ def test_events_outlive_skipped_frames(pair):
     assert subscriber.receive_event(0) is None
 
 
+def test_an_unknown_kind_of_event_is_passed_over(pair, caplog):
+    node, subscriber = pair
+    node.announce("a", 0, "eclipse")
+    node.announce("a", 1)
+    node.settle(subscriber)
+    assert ([event.seq for event in subscriber.events()], caplog.text) == ([1], "")
+
+
 def test_junk_is_skipped(pair, caplog):
     node, subscriber = pair
     for message in [b"focus/a/"], [b"focus/a/", b"\xc1"], [b"status/", b"\x80"], [b"events/\xff/", b""]:
@@ -85,7 +94,7 @@ def test_it_asks_each_node_for_just_the_chosen_cameras_and_parts(closing):
     assert subscriber.silence_s() == float("inf")
     for seq, endpoint in enumerate(endpoints):
         node = closing(ScriptedNode(endpoint))
-        assert node.wait_for_subscriptions(3) == {b"crops/a%2F1/", b"events/a%2F1/", b"status/"}
+        assert node.wait_for_subscriptions(3) == {b"crops/a%2F1/", b"events/", b"status/"}
         node.publish("a/1", seq, PARTS)
         node.settle(subscriber)
     assert list(subscriber.statuses) == endpoints

@@ -15,7 +15,7 @@ import salnode
 from salnode.recording.events import EventLog
 from salnode.recording.reader import read_events, read_results
 from salnode.sources import open_file
-from salnode.wire.messages.results import pack_event
+from salnode.wire.messages.events import pack_event
 from salnode.wire.messages.topics import topic
 from tests.support.media import all_frames, disc_centre, read_lines
 from tests.support.processes import run_salnode

@@ -22,9 +22,10 @@ from salnode.settings import Settings
 from salnode.vision.image import check_image
 from salnode.wire.messages.bodies import pack
 from salnode.wire.messages.encodings import RAW
+from salnode.wire.messages.events import pack_event, unpack_event
 from salnode.wire.messages.inputs import Input
 from salnode.wire.messages.pixels import compress, decode_frame
-from salnode.wire.messages.results import frame_key, pack_event, pack_part, unpack_event, unpack_result
+from salnode.wire.messages.results import frame_key, pack_part, unpack_result
 from salnode.wire.messages.senders import Reader
 from salnode.wire.messages.status import CameraStatus, Status, pack_status, unpack_status
 from salnode.wire.messages.topics import PARTS, topic

@@ -2,7 +2,7 @@
 
     python -m tools.soak [--seconds 900] [--fps 10] [--preset default]
 
-Warm-up is the first fifth of the time. It must cover a few rounds of faults, of about 20 s each, for the check of
+Warm-up is the first fifth of the time. It must cover a few rounds of faults, of about 30 s each, for the check of
 memory to mean anything. Everything stays on 127.0.0.1. The exit status is 1 if a check fails. Needs the `test` extra.
 """
 
@@ -13,9 +13,11 @@ import random
 import signal
 import statistics
 import sys
+import tempfile
 import time
 from collections import Counter
 from contextlib import ExitStack
+from pathlib import Path
 
 import psutil
 import zmq
@@ -23,8 +25,9 @@ import zmq
 from salnode import Subscriber
 from salnode.wire.messages.frames import MAX_FRAME_BYTES
 from salnode.wire.messages.status import Status
+from tests.support.event_log import faults_in, logged
 from tests.support.peers import RED, Plain, PlainPublisher, PlainSubscriber, Repeating, discs, first, frame_message
-from tests.support.processes import NodeProcess, Process, free_endpoint
+from tests.support.processes import NodeProcess, Process, free_endpoint, worker_processes_of
 from tools.fuzz import damaged, frame_samples
 from tools.usage import own_mb, resident_mb
 
@@ -48,6 +51,9 @@ class Rig:
         flags = ["--preset", preset, *(f"--input={text}" for text in inputs)]
         self.node = stack.enter_context(NodeProcess(*flags, input=own)).wait_ready()
         self.results = stack.enter_context(Subscriber(self.node.output, parts="path"))
+        self.events = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        self.recorder = self._start_recorder()
+        self.workers_killed = 0
         self.recoveries_s: list[float] = []
         self._cameras = [self._start_camera(number) for number in range(len(ENCODINGS))]
         self._echo = stack.enter_context(ExitStack())
@@ -78,6 +84,24 @@ class Rig:
     def kill_the_subscriber(self) -> None:
         self._echo.close()  # also deletes what it printed
         self._start_echo()
+
+    def freeze_the_recorder(self) -> None:
+        """For long enough that its connection is cut."""
+        self.recorder.popen.send_signal(signal.SIGSTOP)
+        self.freeze_a_camera()
+        time.sleep(FAULT_S)
+        self.recorder.popen.send_signal(signal.SIGCONT)
+
+    def kill_the_recorder(self) -> None:
+        self.recorder.kill()
+        self.recorder = self._start_recorder()
+
+    def kill_the_workers(self) -> None:
+        """There are any only once the load has been too much for one core."""
+        for worker in worker_processes_of(self.node):
+            worker.kill()
+            self.workers_killed += 1
+        self._await("camera 0")
 
     def stall_a_subscriber(self) -> None:
         with PlainSubscriber(self.node.output, "", rcvhwm=1, rcvbuf=4096):
@@ -119,6 +143,11 @@ class Rig:
         flags = ["--name", f"camera {number}", "--fps", self._fps, "--encoding", ENCODINGS[number]]
         return self._stack.enter_context(Process("camera", "demo", *flags, "--output", f"connect:{self._shared}"))
 
+    def _start_recorder(self) -> Process:
+        """With a budget that never deletes a line."""
+        flags = ["--events", self.events, "--budget-mb", 10**6, "--input", self.node.output]
+        return self._stack.enter_context(Process("record", *flags))
+
     def _start_echo(self) -> None:
         parts = [f"--part={part}" for part in ("path", "regions", "contours", "preview")]
         self._echo.enter_context(Process("echo", "--input", self.node.output, "--camera", "native", *parts))
@@ -143,10 +172,13 @@ FAULTS = (
     Rig.send_an_oversize_part,
     Rig.kill_a_camera,
     Rig.flood,
+    Rig.kill_the_workers,
+    Rig.kill_the_recorder,
     Rig.kill_the_subscriber,
     Rig.change_settings,
     Rig.stall_a_subscriber,
     Rig.freeze_a_camera,
+    Rig.freeze_the_recorder,
 )
 
 
@@ -177,11 +209,17 @@ def soak(seconds: float, fps: float, preset: str) -> dict[str, bool]:
         except (AssertionError, OSError) as error:
             return {f"the node stopped answering ({error}); its log ends:\n{rig.node.stderr[-3000:]}": False}
         exit_status, tracebacks = rig.node.stop(), rig.node.stderr.count("Traceback")
+        raised = first(rig.results.receive_status, lambda now: now.stopping).events
+        rig.recorder.stop()
+        lines = logged(rig.events)
 
     slowest_s = max(rig.recoveries_s, default=float("inf"))
+    log_faults = faults_in(lines, {status.node: raised})[:10]
     sums = f"{status.processed} processed + {status.dropped} dropped + {status.rejected} rejected"
     return {
         f"faults: {', '.join(f'{name} {count}' for name, count in faults.items())}": len(faults) == len(FAULTS),
+        f"workers killed {rig.workers_killed} (if none, raise --fps)": rig.workers_killed > 0,
+        f"{raised} events, {sum(bool(line['number']) for line in lines)} logged; faults: {log_faults}": not log_faults,
         f"exit status {exit_status}, tracebacks {tracebacks}": exit_status == tracebacks == 0,
         **flatness("resident memory", [resident for resident, _ in memory_mb]),
         **flatness("memory that no file backs", [own for _, own in memory_mb]),

@@ -1,1 +1,5 @@
-"""Keeping what cameras and nodes send. recorder.py feeds writer.py (MCAP) and events.py; reader.py reads back."""
+"""Keeping what cameras and nodes send.
+
+`recorder` feeds `writer` (one MCAP file), `folder` (a series of them) and `events`.
+`reader` reads back through `records`.
+"""

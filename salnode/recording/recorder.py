@@ -5,16 +5,22 @@ import queue
 import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn, Protocol
+from typing import Protocol
 
+from salnode.recording.disk import DiskFullError
+from salnode.system.bounded_dict import BoundedDict
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.events import EVENTS
 from salnode.wire.messages.frames import unpack_frame
 from salnode.wire.messages.joining import MAX_CAMERAS
+from salnode.wire.messages.status import unpack_status
 from salnode.wire.messages.topics import STATUS, parse_topic
 from salnode.wire.security import Security
+from salnode.wire.transport.follower import MAX_RUNS, EventFollower, Run
 from salnode.wire.transport.receiver import Receiver
 from salnode.wire.transport.sockets import Sockets
 
@@ -23,11 +29,17 @@ log = logging.getLogger(__name__)
 MAX_BACKLOG_BYTES = 128 << 20
 MAX_BACKLOG_S = 0.5  # with the writer's own delay, this is what a kill can lose
 SILENCE_WARNING_S = 5.0
+LEAVE_WAIT_S = 0.9
+"""How long a recorder that is stopped waits for the last events of a node that is stopped with it."""
+_MAX_EVENT_BYTES = 1 << 16
 _POLL_S = 0.1
 
 
 class Sink(Protocol):
-    """Where messages go. `write` raises `ValueError` for a bad message; any method raises `OSError` for a bad disk."""
+    """Where messages go. `write` raises `ValueError` for a bad message; any method raises `OSError` for a bad disk.
+
+    `DiskFullError` from `write` costs only that message.
+    """
 
     path: Path
 
@@ -40,7 +52,8 @@ class Sink(Protocol):
 class Recorder:
     """Gives each sink the messages that begin with its prefixes, and closes the sinks on leaving a `with` block.
 
-    `written` counts messages by kind of topic. `lost` counts the rest by cause.
+    `written` counts messages by kind of topic. `lost` counts the rest by cause. A sink that fails is given up, and
+    the others go on.
     """
 
     def __init__(self, sinks: Mapping[Sink, Iterable[bytes]]) -> None:
@@ -50,27 +63,51 @@ class Recorder:
         self._backlog: queue.SimpleQueue[tuple[float, int, list[Buffer]] | None] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0  # each has one thread that changes it
         self._last_seq: dict[str, int] = {}
+        self._uptimes_s: BoundedDict[str, float] = BoundedDict(MAX_RUNS)
         self._failure: OSError | None = None
         self._counting = threading.Lock()
         self._writer = threading.Thread(target=self._write_all, name="salnode recorder", daemon=True)
         self._writer.start()
 
-    def listen(self, endpoints: Iterable[str], security: Security) -> NoReturn:
-        """Record until interrupted, or until a sink fails."""
+    def listen(
+        self,
+        endpoints: Iterable[str],
+        security: Security,
+        stop: threading.Event,
+        cameras: Iterable[str] = (),
+        logged: Iterable[Run] | None = None,
+    ) -> None:
+        """Record until `stop` is set, or every sink has failed. With `logged`, events go on from where those were."""
         wanted = {prefix for prefixes in self._sinks.values() for prefix in prefixes}
         frames_due = time.monotonic() + SILENCE_WARNING_S if any(p.startswith(b"frame/") for p in wanted) else None
         with Sockets(security) as sockets:
             receiver = Receiver(sockets, endpoints, self._limited_log.report, queue=64)
-            receiver.subscribe(wanted)
+            follower = EventFollower(
+                receiver,
+                lambda what: self._lose("malformed", detail=f": {what}"),
+                lambda count, node: self._lose("events no longer kept", count, f" at {node}"),
+                cameras,
+                past=logged is not None,
+                runs=logged or (),
+            )
+            receiver.subscribe(wanted - {EVENTS, STATUS})
             log.info("ready: recording to %s", " and ".join(str(sink.path) for sink in self._sinks))
-            while self._writer.is_alive():
-                for _, parts in receiver.receive(_POLL_S):
+            while self._writer.is_alive() and not stop.is_set():
+                for _, parts in follower.receive(_POLL_S):
                     self.take(parts)
                 if frames_due and time.monotonic() > frames_due:
                     frames_due = None
                     if not self._last_seq:
                         log.warning("no frames yet; --frames must be where a camera listens")
-        raise self._failure or OSError("the recorder stopped writing")
+            deadline_s = time.monotonic() + LEAVE_WAIT_S
+            while follower.awaiting and time.monotonic() < deadline_s:
+                for _, parts in follower.receive(_POLL_S):
+                    self.take(parts)
+            # A log's next recorder fetches what is missing, so only a recording must give it up.
+            for _, parts in follower.finish() if logged is None else ():
+                self.take(parts)
+        if not stop.is_set():
+            self._failure = self._failure or OSError("the recorder stopped writing")
 
     def take(self, parts: list[Buffer]) -> None:
         """Queue one wire message, without waiting."""
@@ -101,6 +138,8 @@ class Recorder:
         if parts[0] == STATUS or parse_topic(parts[0])[0] != "frame":
             if len(parts) != 2:
                 raise ValueError(f"a node's message has 2 parts; got {len(parts)}")
+            if parts[0] == STATUS and any(STATUS in prefixes for prefixes in self._sinks.values()):
+                self._check_status(parts[1])
             return
         frame = unpack_frame(parts)
         seq = frame.header.seq
@@ -109,38 +148,58 @@ class Recorder:
         if len(self._last_seq) < MAX_CAMERAS:
             self._last_seq[frame.camera] = seq
 
+    def _check_status(self, body: Buffer) -> None:
+        """A node's status comes once a second, so those that are missing measure what else is."""
+        status = unpack_status(body)
+        if (missed_s := int(status.uptime_s - self._uptimes_s.get(status.node, status.uptime_s)) - 1) > 0:
+            self._lose("seconds of results that never arrived", missed_s)
+        self._uptimes_s[status.node] = status.uptime_s
+
     def _write_all(self) -> None:
-        sink: Sink | None = None
-        try:
-            while True:
-                for sink in self._sinks:
+        working = list(self._sinks)
+        while working:
+            for sink in list(working):
+                with self._guarding(sink, working):
                     sink.tick()
-                try:
-                    entry = self._backlog.get(timeout=_POLL_S)
-                except queue.Empty:
-                    continue
-                if entry is None:
-                    break
-                arrived, logged_ns, parts = entry
-                self._bytes_out += sum(map(len, parts))
-                if time.monotonic() - arrived > MAX_BACKLOG_S and len(parts) == 3:  # frames are the bulk
-                    self._lose("writing too slow")
-                    continue
-                topic = bytes(parts[0])
-                try:
-                    for sink, prefixes in self._sinks.items():
-                        if topic.startswith(prefixes):
-                            sink.write(logged_ns, parts)
-                except ValueError as error:
-                    self._lose("malformed", detail=f": {error}")
-                else:
-                    self.written[topic.partition(b"/")[0].decode()] += 1
-            for sink in self._sinks:
+            try:
+                entry = self._backlog.get(timeout=_POLL_S)
+            except queue.Empty:
+                continue
+            if entry is None:
+                break
+            self._write(*entry, working)
+        for sink in list(working):
+            with self._guarding(sink, working):
                 sink.close()
+
+    def _write(self, arrived_s: float, logged_ns: int, parts: list[Buffer], working: list[Sink]) -> None:
+        self._bytes_out += sum(map(len, parts))
+        if time.monotonic() - arrived_s > MAX_BACKLOG_S and len(parts) == 3:  # frames are the bulk
+            self._lose("writing too slow")
+            return
+        topic, written = bytes(parts[0]), False
+        for sink in [sink for sink in working if topic.startswith(self._sinks[sink])]:
+            with self._guarding(sink, working):
+                try:
+                    sink.write(logged_ns, parts)
+                    written = True
+                except DiskFullError:
+                    self._lose("disk nearly full")
+        if written:
+            self.written[topic.partition(b"/")[0].decode()] += 1
+
+    @contextmanager
+    def _guarding(self, sink: Sink, working: list[Sink]) -> Iterator[None]:
+        try:
+            yield
+        except ValueError as error:
+            self._lose("malformed", detail=f": {error}")
         except OSError as error:
-            self._failure = OSError(f"{sink and sink.path}: {error.strerror}; what was written before is kept")
-            for sink in self._sinks:
-                sink.abandon()
+            self._failure = OSError(f"{sink.path}: {error.strerror or error}; what was written before is kept")
+            sink.abandon()
+            working.remove(sink)
+            if working:
+                log.error("%s, and %s goes on", self._failure, working[0].path)
 
     def _lose(self, cause: str, count: int = 1, detail: str = "") -> None:
         with self._counting:
@@ -149,7 +208,7 @@ class Recorder:
 
 
 def _is_event(parts: list[Buffer]) -> bool:
-    return parts[0][:7] == b"events/" and len(parts[1]) < 4096
+    return parts[0][: len(EVENTS)] == EVENTS and len(parts[1]) < _MAX_EVENT_BYTES
 
 
 def _listed(counts: Counter[str]) -> str:

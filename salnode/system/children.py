@@ -5,11 +5,12 @@ import os
 import signal
 import sys
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from multiprocessing import resource_tracker
 from multiprocessing.context import SpawnContext, SpawnProcess
+
+from salnode.system import stopping
 
 
 def cores() -> int:
@@ -17,22 +18,31 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _wait_for_end_of_input() -> None:
-    os.read(0, 1)
+def describe_exit(status: int) -> str:
+    """How a process ended, from its exit status as `subprocess` and `multiprocessing` give it."""
+    if status < 0:
+        return f"ended by signal {-status} ({signal.strsignal(-status)})"
+    return f"failed with status {status}" if status else "was stopped from outside"
 
 
-def end_with_parent(wait: Callable[[], object] = _wait_for_end_of_input, grace_s: float = 0) -> None:
-    """Exit this process once `wait` returns: by default, when the parent's pipe to standard input closes.
+def _take_input() -> Callable[[], object]:
+    """A way to wait for the end of standard input, which itself becomes empty.
 
-    With `grace_s`, the process first gets SIGTERM and that long to clean up.
+    On Windows, loading a library such as numpy waits for any read of standard input that is under way.
     """
+    pipe = os.dup(0)
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+    return lambda: os.read(pipe, 1)
+
+
+def end_with_parent(wait: Callable[[], object] | None = None) -> None:
+    """Stop this process, as a signal would, once `wait` returns: by default, when standard input closes."""
+    until_orphaned = wait or _take_input()
 
     def watch() -> None:
-        wait()
-        if grace_s:
-            os.kill(os.getpid(), signal.SIGTERM)
-            time.sleep(grace_s)
-        os._exit(1)
+        until_orphaned()
+        stopping.stop(1)
 
     threading.Thread(target=watch, name="parent watcher", daemon=True).start()
 

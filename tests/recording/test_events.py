@@ -4,7 +4,8 @@ import pytest
 
 from salnode.recording.events import EventLog
 from salnode.result import Event, Result
-from salnode.wire.messages.results import pack_event, pack_part
+from salnode.wire.messages.events import pack_event
+from salnode.wire.messages.results import pack_part
 from salnode.wire.messages.topics import topic
 from tests.support.media import read_lines
 
@@ -47,6 +48,10 @@ def test_each_event_gets_its_own_frames_snapshot(tmp_path):
         ("appear", None),
     ]
     assert (lines[0]["v"], lines[0]["time"]) == (1, "1970-01-01T00:00:00.000+00:00")
+
+
+def test_an_event_fetched_long_after_gets_no_other_frames_snapshot(tmp_path):
+    assert keep(tmp_path, preview(500, b"now"), event(2), preview(501, b"now"))[0]["snapshot"] is None
 
 
 def test_the_oldest_go_first_and_the_budget_holds_across_restarts(tmp_path):

@@ -1,5 +1,8 @@
 import random
 import threading
+import tracemalloc
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import msgpack
 import numpy as np
@@ -7,6 +10,8 @@ import pytest
 from mcap.reader import make_reader
 
 from salnode.recording import recorder, writer
+from salnode.recording.disk import DiskFullError, Reserve
+from salnode.recording.folder import RecordingFolder
 from salnode.recording.reader import read_messages
 from salnode.recording.recorder import Recorder
 from salnode.recording.writer import RecordingWriter
@@ -60,6 +65,68 @@ def test_damage_is_reported_and_costs_only_its_chunk(tmp_path, frames):
     kept, [problem] = all_frames(open_file(path))
     assert [frame.seq for frame in kept] == [seq for seq in range(20) if seq != 5]
     assert "damaged" in problem
+
+
+@pytest.mark.parametrize("closed", [True, False])
+def test_one_flipped_byte_anywhere_loses_at_most_one_chunk_and_says_so(tmp_path, frames, closed):
+    whole, chance = record(path := tmp_path / "a.mcap", frames[:5]).read_bytes(), random.Random(0)
+    with path.open("rb") as file:
+        chunks = make_reader(file).get_summary().chunk_indexes
+    whole = whole if closed else whole[: chunks[-1].chunk_start_offset + chunks[-1].chunk_length]
+    first, third = chunks[0].chunk_start_offset, chunks[2].chunk_start_offset
+    for at in [
+        *range(first - 40, first + 200),
+        *range(third - 60, third + 80),
+        *chance.sample(range(third), 0),
+    ]:
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ chance.choice([1, 2, 4, 128, 255])]) + whole[at + 1 :])
+        problems = []
+        read = [list(map(bytes, parts)) for _, parts, _ in read_messages(path, [b""], problems.append)]
+        assert read == [frame for frame in frames if frame in read], at
+        assert len(read) == 5 or (len(read) == 4 and problems), at
+
+
+def test_memory_does_not_grow_with_the_number_of_chunks(tmp_path, frames):
+    recording = RecordingWriter(path := tmp_path / "a.mcap")
+    tracemalloc.start()
+    for number in range(1000):
+        recording.write(number, frames[0])
+        recording.tick()
+    grown = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    recording.close()
+    assert grown < 100_000
+    with path.open("rb") as file:
+        assert len(make_reader(file).get_summary().chunk_indexes) == 1000
+
+
+@pytest.mark.parametrize("keep_bytes", [None, 30_000])
+def test_a_folder_rotates_and_deletes_only_its_own_and_only_under_a_budget(tmp_path, frames, keep_bytes):
+    (tmp_path / "0-mine.mcap").write_bytes(b"mine")
+    folder = RecordingFolder(tmp_path, 3000, keep_bytes, None, Reserve(0))
+    for frame in frames:
+        folder.write(0, frame)
+        folder.tick()
+    folder.close()
+    mine, *files = sorted(tmp_path.glob("*.mcap"))
+    seqs = [frame.seq for file in files for frame in all_frames(open_file(file))[0]]
+    assert seqs == list(range(20))[-len(seqs) :]
+    assert len(files) > 3 and mine.read_bytes() == b"mine"
+    assert sum(file.stat().st_size for file in files) <= keep_bytes if keep_bytes else len(seqs) == 20
+
+
+def test_a_folder_pauses_at_the_reserve_and_leaves_no_empty_file(tmp_path, frames, monkeypatch):
+    monkeypatch.setattr("salnode.recording.folder.RETRY_S", 0)
+    disk = SimpleNamespace(total=10**12, free=10**10)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: disk)
+    folder = RecordingFolder(tmp_path, 10**9, None, None, Reserve())
+    for seq, disk.free in enumerate([10**10, 10**8, 10**8, 10**10, 10**8, 10**10]):
+        folder.tick()
+        with pytest.raises(DiskFullError) if disk.free < 10**9 else nullcontext():
+            folder.write(0, frames[seq]) if seq < 5 else None
+    folder.close()
+    files = sorted(tmp_path.glob("*.mcap"))
+    assert [[frame.seq for frame in all_frames(open_file(file))[0]] for file in files] == [[0], [3]]
 
 
 def test_a_later_format_and_an_unknown_camera_are_refused(tmp_path, frames, monkeypatch):

@@ -10,6 +10,8 @@ import tempfile
 import time
 from pathlib import Path
 
+import psutil
+
 SALNODE = [sys.executable, "-m", "salnode"]
 DEADLINE_S = 60
 START_DEADLINE_S = 300  # the first start compiles
@@ -42,6 +44,10 @@ def wait_until(condition, what="the condition", timeout=DEADLINE_S):
         assert time.monotonic() < deadline, f"waited {timeout} s for {what}"
         time.sleep(0.02)
     return value
+
+
+def worker_processes_of(node):
+    return [child for child in psutil.Process(node.pid).children() if "spawn_main" in " ".join(child.cmdline())]
 
 
 def run_salnode(*arguments, timeout=START_DEADLINE_S, **options):

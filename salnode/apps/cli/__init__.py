@@ -1,7 +1,7 @@
 """The `salnode` program. Each command is `command` in the module of its name, imported when it is chosen.
 
 A command reports a user's mistake by raising `ValueError` or `OSError`, which becomes one line and status 1.
-SIGINT and SIGTERM reach it as `KeyboardInterrupt`, so it cleans up in `with` and `finally` blocks.
+SIGINT and SIGTERM end it at once, unless it has called `stopping.defer` and watches that flag.
 """
 
 import logging
@@ -11,7 +11,7 @@ from typing import Any
 
 import click
 
-from salnode.apps.cli.signals import end_on_signals, signalled
+from salnode.system import stopping
 
 COMMANDS = {
     "demo": "Run a camera, the node and the viewer, with no hardware.",
@@ -52,11 +52,8 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except (KeyboardInterrupt, ImportError, RuntimeError, SystemError) as error:
-            # An interrupt that lands while an extension module loads comes out as one of those errors.
-            if not (isinstance(error, KeyboardInterrupt) or signalled.is_set()):
-                raise
-            ctx.exit(INTERRUPTED if ctx.invoked_subcommand in JOBS else 0)
+        except KeyboardInterrupt:  # how a job says that it saw the flag, and is unfinished
+            ctx.exit(INTERRUPTED)
         except BrokenPipeError:
             raise  # click ends quietly when the reader of our output has gone
         except (ValueError, OSError) as error:
@@ -76,5 +73,6 @@ def program(verbose: bool) -> None:
 
 def main() -> None:
     """Run the command line."""
-    end_on_signals(INTERRUPTED if set(sys.argv[1:2]) & set(JOBS) else 0)
+    chosen = next((word for word in sys.argv[1:] if word in COMMANDS), None)
+    stopping.stop_on_signals(INTERRUPTED if chosen in JOBS else 0)
     program(prog_name="salnode")

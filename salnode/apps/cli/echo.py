@@ -1,6 +1,7 @@
 """`salnode echo`."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from itertools import islice
@@ -10,6 +11,7 @@ import click
 import msgspec
 
 from salnode.apps.cli.options import security_options
+from salnode.system import stopping
 from salnode.wire import RESULTS_ENDPOINT
 from salnode.wire.messages.topics import PARTS
 from salnode.wire.security import Security
@@ -21,7 +23,6 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _HINT_AFTER_S = 3.0
-_PART_KEYS = {"path": ("path", "gaze", "scene_change"), "regions": ("regions", "labels")}
 
 
 @click.command(context_settings={"show_default": True})
@@ -43,6 +44,7 @@ _PART_KEYS = {"path": ("path", "gaze", "scene_change"), "regions": ("regions", "
     help="What to print; repeatable.",
 )
 @click.option("--events", is_flag=True, help="Print events instead of results.")
+@click.option("--past", is_flag=True, help="With --events, begin with those that the node has kept.")
 @click.option("--status", is_flag=True, help="Print the nodes' statuses instead of results.")
 @click.option("-n", "--count", metavar="N", type=click.IntRange(1), help="Stop after this many lines.")
 @click.option("--timeout", metavar="SECONDS", type=click.FloatRange(0), help="Fail after this long without a line.")
@@ -52,6 +54,7 @@ def command(
     cameras: tuple[str, ...],
     parts: tuple[str, ...],
     events: bool,
+    past: bool,
     status: bool,
     count: int | None,
     timeout: float | None,
@@ -60,23 +63,35 @@ def command(
     """Print each camera's newest results as JSON lines."""
     if events and status:
         raise click.UsageError("choose one of --events and --status")
+    if past and not events:
+        raise click.UsageError("--past needs --events")
     from salnode.client import Subscriber
 
     encoder = msgspec.json.Encoder(enc_hook=lambda array: array.tolist())
-    with Subscriber(inputs, cameras, () if events or status else parts, **security._asdict()) as subscriber:
+    parts = () if events or status else parts
+    with Subscriber(inputs, cameras, parts, past_events=past, **security._asdict()) as subscriber:
         receive = subscriber.receive_status if status else subscriber.receive_event if events else subscriber.receive
+        stop = stopping.defer()  # so that no line is cut short
+        threading.Thread(target=_close_on, args=(stop, subscriber), daemon=True).start()
         for item in islice(_received(receive, subscriber, timeout), count):
             click.echo(encoder.encode(item if events or status else _line(item, parts)))
+
+
+def _close_on(stop: threading.Event, subscriber: "Subscriber") -> None:
+    stop.wait()
+    subscriber.close()
 
 
 def _received(receive: Callable[[float], Any], subscriber: "Subscriber", timeout: float | None) -> Iterator[Any]:
     """Whatever `receive` gives, with a hint in the log when a silence has an evident cause."""
     last_s, hinted = time.monotonic(), None
-    while True:
+    while not stopping.requested.is_set():
         left_s = float("inf") if timeout is None else last_s + timeout - time.monotonic()
         if (item := receive(min(left_s, _HINT_AFTER_S))) is not None:
             yield item
             last_s, hinted = time.monotonic(), None
+        elif stopping.requested.is_set():
+            return
         elif left_s <= _HINT_AFTER_S:
             raise TimeoutError(f"nothing arrived for {timeout:g} s: {_why_silent(subscriber)}")
         elif (hint := _why_silent(subscriber)) != hinted:
@@ -93,6 +108,7 @@ def _why_silent(subscriber: "Subscriber") -> str:
 
 
 def _line(result: "Result", parts: tuple[str, ...]) -> dict[str, Any]:
-    keys = ["camera", "seq", "stamp_ns", "width", "height", "meta", "events"]
-    keys += [key for part in parts for key in _PART_KEYS.get(part, (part,))]
+    from salnode.wire.messages.results import FRAME_FIELDS, PART_FIELDS
+
+    keys = [*FRAME_FIELDS, "events", *(key for part in parts for key in PART_FIELDS[part])]
     return {key: getattr(result, key) for key in keys}

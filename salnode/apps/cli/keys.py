@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from salnode.system import stopping
+
 log = logging.getLogger(__name__)
 
 
@@ -23,6 +25,7 @@ def command(folder: Path, name: str | None, allow: tuple[Path, ...], revoke: tup
     """
     from salnode.wire.security.keys import PUBLIC, KeyFolder
 
+    stopping.defer()  # half a key pair is worse than a moment's wait
     keys = KeyFolder(folder)
     # A mistyped DIR must not pass for a change to the real one.
     if not keys.secret_files() and (name or not (allow or revoke)):

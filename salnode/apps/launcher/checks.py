@@ -34,6 +34,8 @@ def _recorder(values: Values) -> list[str]:
         raise ValueError("it needs `file`, `events` or both")
     if file and not (file.endswith(("/", os.sep)) or os.path.isdir(file)):
         raise ValueError("file: name a folder, ending in a slash, so that a restart adds a recording and replaces none")
+    if values["keep_mb"] and not file:
+        raise ValueError("keep_mb: it limits the recordings in `file`; the event log's limit is `budget_mb`")
     return [f"keep events in {values['events']}"] if values["events"] else []
 
 
@@ -45,8 +47,12 @@ def _camera(values: Values) -> list[str]:
         raise ValueError(f"source: {without_secrets(source)}: {error}") from None
     if values["calibration"]:
         Calibration.load(values["calibration"])
-    name = default_name(source) if values["name"] in (None, source) else values["name"]
-    return [f"send to {values['output']} under the name {name!r}"]
+    return [f"send to {values['output']} under the name {camera_name(values)!r}"]
+
+
+def camera_name(values: Values) -> str:
+    """The name that a camera's table gives it."""
+    return default_name(values["source"]) if values["name"] in (None, values["source"]) else str(values["name"])
 
 
 CHECKS: dict[str, Callable[[Values], list[str]]] = {

@@ -8,12 +8,17 @@ import json
 import runpy
 import sys
 
-GRACE_S = 1.5
+FINISHED = 100
+"""The exit status of a command that came to its own end. One that a signal stops has 0, as it has anywhere."""
 
 
 if __name__ == "__main__":
     sys.argv[2:], sys.path[:] = json.loads(sys.stdin.readline())
-    from salnode.system.children import end_with_parent  # found on the launcher's path
+    from salnode.system import stopping  # found on the launcher's path
+    from salnode.system.children import end_with_parent
 
-    end_with_parent(grace_s=GRACE_S)
-    runpy.run_module("salnode", run_name="__main__")
+    end_with_parent()
+    try:
+        runpy.run_module("salnode", run_name="__main__")
+    except SystemExit as ending:
+        sys.exit(ending.code or (0 if stopping.requested.is_set() else FINISHED))

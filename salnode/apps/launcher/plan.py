@@ -7,7 +7,8 @@ import click
 import msgspec
 
 from salnode.apps.launcher.arguments import arguments_for, keyed_parameters, parsed
-from salnode.apps.launcher.checks import CHECKS
+from salnode.apps.launcher.cameras import check_cameras
+from salnode.apps.launcher.checks import CHECKS, Values
 from salnode.apps.launcher.supervisor import Program
 from salnode.settings import checked
 from salnode.settings.declare import Section
@@ -41,18 +42,24 @@ def plan(document: Mapping[str, Any], load_command: Callable[[str], click.Comman
     checked(document, _File)
     programs = []
     owners: dict[str, str] = {}
+    tables: dict[str, dict[str, Values]] = {kind: {} for kind in TABLES}
     shared = {key: document[key] for key in SHARED_KEYS if key in document}
     for kind, label, table in _labelled_tables(document):
         command = load_command(TABLES[kind])
         try:
             arguments = arguments_for(command, shared | table)
-            values = parsed(command, arguments)
+            values = tables[kind][label] = parsed(command, arguments)
             for claim in (*_ports(command, values), *CHECKS[kind](values)):
                 if owners.setdefault(claim, label) != label:
                     raise ValueError(f"it and {owners[claim]} would both {claim}")
         except ValueError as error:
             raise ValueError(f"{label}: {error}") from None
         programs.append(Program(label, [TABLES[kind], *arguments]))
+    for label, node in tables["node"].items():
+        try:
+            check_cameras(node, tables["camera"])
+        except ValueError as error:
+            raise ValueError(f"{label}: {error}") from None
     if not programs:
         raise ValueError(f"nothing to launch; add a table: {', '.join(TABLES)}")
     return programs

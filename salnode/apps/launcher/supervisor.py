@@ -3,14 +3,16 @@
 import contextlib
 import json
 import queue
-import signal
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import IO, NamedTuple
+
+from salnode.apps.launcher import child
+from salnode.system import stopping
+from salnode.system.children import describe_exit
 
 FIRST_WAIT_S = 0.5
 LONGEST_WAIT_S = 30.0
@@ -18,6 +20,7 @@ STEADY_S = 10.0
 """A program that ran this long before it crashed starts again from the first wait."""
 STOP_S = 1.5
 DRAIN_S = 1.0
+_POLL_S = 0.05
 
 
 class Program(NamedTuple):
@@ -33,7 +36,7 @@ def next_wait(last_wait_s: float, ran_s: float) -> float:
 
 
 class Supervisor:
-    """A program that ends with status 0 has finished, and is left so."""
+    """A program that comes to its own end is left so. One that fails, or that someone else stops, is restarted."""
 
     def __init__(self, programs: Sequence[Program], restart: bool = True) -> None:
         self._programs = programs
@@ -47,10 +50,16 @@ class Supervisor:
     def run(self) -> bool:
         """Until interrupted, or all have finished (true), or one has failed and may not restart (false)."""
         threads = [threading.Thread(target=self._supervise, args=(program,), daemon=True) for program in self._programs]
+        stop, finished = stopping.defer(), 0
         try:
             for thread in threads:
                 thread.start()
-            return all(self._outcomes.get() for _ in threads)
+            while finished < len(threads) and not stop.is_set():
+                with contextlib.suppress(queue.Empty):
+                    if not self._outcomes.get(timeout=_POLL_S):
+                        return stop.is_set()
+                    finished += 1
+            return True
         finally:
             self._stop(threads)
 
@@ -59,7 +68,8 @@ class Supervisor:
         while not self._stopping.wait(wait_s):
             began = time.monotonic()
             try:
-                failure = _describe(self._run_once(program))
+                status = self._run_once(program)
+                failure = "" if status == child.FINISHED else describe_exit(status)
             except OSError as error:
                 failure = f"could not start: {error}"
             if self._stopping.is_set():
@@ -77,20 +87,22 @@ class Supervisor:
             if self._stopping.is_set():
                 return 0
             process = self._processes[program.label] = subprocess.Popen(
-                [sys.executable, "-u", "-X", "utf8", Path(__file__).with_name("child.py"), program.arguments[0]],
+                [sys.executable, "-u", "-X", "utf8", child.__file__, program.arguments[0]],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 start_new_session=True,  # Ctrl-C is for the launcher alone
+                creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),  # the same, on Windows
             )
+            assert process.stdin
+            with contextlib.suppress(OSError):  # it has ended already
+                process.stdin.write(json.dumps([program.arguments[1:], sys.path]).encode() + b"\n")
+                process.stdin.flush()
         self._log(program, f"started as process {process.pid}")
         relay = threading.Thread(target=self._relay, args=(program, process.stdout), daemon=True)
         relay.start()
-        assert process.stdin
-        with contextlib.suppress(BrokenPipeError), process.stdin:
-            process.stdin.write(json.dumps([program.arguments[1:], sys.path]).encode() + b"\n")
-            process.stdin.flush()
-            process.wait()
+        process.wait()
+        _close_input(process)
         relay.join(DRAIN_S)  # a browser that it opened may hold the pipe for much longer
         return process.wait()
 
@@ -103,7 +115,7 @@ class Supervisor:
         with self._starting:
             self._stopping.set()
         for process in self._processes.values():
-            process.terminate()
+            _close_input(process)
         deadline = time.monotonic() + STOP_S
         for thread in filter(threading.Thread.is_alive, threads):
             thread.join(max(0, deadline - time.monotonic()))
@@ -116,8 +128,8 @@ class Supervisor:
             sys.stderr.write(f"{program.label:<{self._width}} | {text}\n")
 
 
-def _describe(status: int) -> str:
-    """Why a process failed; empty if it did not."""
-    if status < 0:
-        return f"ended by signal {-status} ({signal.strsignal(-status)})"
-    return f"failed with status {status}" if status else ""
+def _close_input(process: subprocess.Popen[bytes]) -> None:
+    """This asks a program to stop. `terminate` would kill it outright on Windows."""
+    assert process.stdin
+    with contextlib.suppress(OSError):
+        process.stdin.close()

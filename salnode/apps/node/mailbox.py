@@ -16,6 +16,8 @@ MAX_CAMERAS = 256
 MAX_HELD_BYTES = 10**9
 EXPIRE_S = 60.0
 """How long a lost camera stays listed, unless a new one needs its place."""
+FORGET_S = 600.0
+"""How long its pace is remembered, so that a slow camera's second frame shows it to be slow."""
 
 State = TypeVar("State")
 
@@ -27,7 +29,7 @@ class _Slot(Generic[State]):
         self.worker = 0
         self.cost_s = self.asked_s = 0.0  # the work of its usual frame, and of all since the last `demands`
         self.scheduled = False  # in a queue or with a worker, and never both
-        self.lost = False
+        self.lost = self.unlisted = False
         self.arrived_s = now_s
         self.gaps_s: deque[float] = deque(maxlen=4)
         self.size = 0, 0
@@ -72,6 +74,7 @@ class Mailbox(Generic[State]):
                 slot.gaps_s.append(now_s - slot.arrived_s)
             self._held_bytes = held
             slot.waiting, slot.arrived_s, slot.size, slot.lost = frame, now_s, (frame.width, frame.height), False
+            slot.unlisted = False
             slot.asked_s += slot.cost_s
             for counters in self._counters, slot.counters:
                 counters.received += 1
@@ -142,8 +145,10 @@ class Mailbox(Generic[State]):
                 if overdue_s >= 0 and not slot.lost:
                     slot.lost, slot.worker = True, 0
                     self._schedule(camera)
-                elif overdue_s >= EXPIRE_S:
+                elif overdue_s >= FORGET_S:
                     del self._slots[camera]
+                elif overdue_s >= EXPIRE_S:
+                    slot.unlisted = True
 
     def states(self) -> dict[str, State]:
         """What workers keep for each camera that is not lost."""
@@ -153,7 +158,8 @@ class Mailbox(Generic[State]):
     def report(self, now_s: float, elapsed_s: float) -> tuple[dict[str, int], Timings, dict[str, CameraStatus]]:
         """The node's totals, its timings and each camera's status, `elapsed_s` after the last report."""
         with self._lock:
-            cameras = {camera: _status(slot, now_s, elapsed_s) for camera, slot in self._slots.items()}
+            listed = {camera: slot for camera, slot in self._slots.items() if not slot.unlisted}
+            cameras = {camera: _status(slot, now_s, elapsed_s) for camera, slot in listed.items()}
             return self._counters.totals(), self._counters.rates(elapsed_s).timings, cameras
 
     def close(self) -> None:

@@ -5,7 +5,6 @@ import logging
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pickle import PickleBuffer
 from typing import Any
 
@@ -13,8 +12,9 @@ from msgspec.structs import replace
 
 from salnode.apps.node.balance import rebalanced
 from salnode.apps.node.counters import StageTimes
+from salnode.apps.node.journal import Journal
 from salnode.apps.node.mailbox import Mailbox, Turn
-from salnode.apps.node.processor import FrameProcessor
+from salnode.apps.node.processor import Camera, FrameProcessor, Outcome
 from salnode.apps.node.worker_process import WorkerProcess
 from salnode.settings import Settings
 from salnode.system.rate_limited_log import RateLimitedLog
@@ -44,12 +44,14 @@ class WorkerPool:
         settings: Settings,
         mailbox: Mailbox[CameraAssignment],
         publisher: Publisher,
+        journal: Journal,
         limited_log: RateLimitedLog,
     ) -> None:
         self.settings = settings
         """Replacing them takes effect at each camera's next frame."""
         self._mailbox, self._publisher, self._limited_log = mailbox, publisher, limited_log
-        self._processor = FrameProcessor(publisher.send, limited_log)
+        self._journal = journal
+        self._processor = FrameProcessor(journal.send, limited_log)
         self._threads: dict[int, threading.Thread] = {}
         self._processes: dict[int, WorkerProcess] = {}
         self._busy_since_s: list[float | None] = [None] * count
@@ -84,6 +86,7 @@ class WorkerPool:
         deadline_s = time.monotonic() + STOP_S
         for worker in self._threads.keys() & {0, *self._processes}:
             self._threads[worker].join(deadline_s - time.monotonic())
+        self._journal.close()
         for process in list(self._processes.values()):
             process.close()
 
@@ -91,7 +94,7 @@ class WorkerPool:
         if worker == 0:
             return self._take_turns(worker, None)
         try:
-            self._processes[worker] = WorkerProcess(self._publisher.send)
+            self._processes[worker] = WorkerProcess(self._journal.send)
             log.info("worker %d has started, to share the load", worker + 1)
             self._take_turns(worker, self._processes[worker])
         except OSError as error:
@@ -118,19 +121,26 @@ class WorkerPool:
             if turn.frame is None:  # this process alone remembers the lost
                 self._move(assignment, None)
                 self._processor.lose(assignment.name)
+                self._journal.end_tracks(assignment.name)
                 return None
             self._move(assignment, process)
             frame = replace(turn.frame, pixels=PickleBuffer(turn.frame.pixels)) if process else turn.frame
             arguments = frame, turn.arrived_s, self._publisher.subscriptions(), next(self._serials)
-            times: StageTimes | None = self._call(process, FrameProcessor.analyse, *arguments)
-            return times
+            first_id = self._journal.progress(assignment.name).next_id
+            outcome: Outcome = self._call(process, FrameProcessor.analyse, *arguments, first_id)
+            self._journal.note(assignment.name, outcome.progress)
+            if not outcome.tracking:
+                self._journal.end_tracks(assignment.name)
+            return outcome.times
 
     def _move(self, assignment: CameraAssignment, to: WorkerProcess | None) -> None:
         """Bring a camera's memory to where it is now served, so that its tracks go on."""
         if assignment.process is not to:
-            camera = None
-            with suppress(OSError, ValueError):  # its process has died, or its file of weights is gone
+            try:
                 camera = self._call(assignment.process, FrameProcessor.take, assignment.name)
+            except (OSError, ValueError):  # its process has died, or its file of weights is gone
+                self._journal.note_death(assignment.name)
+                camera = Camera(assignment.name, self._journal.progress(assignment.name))
             assignment.process = to
             if camera:
                 self._call(to, FrameProcessor.adopt, camera)

@@ -8,19 +8,21 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
+from salnode.apps.node.clock import CameraClock
 from salnode.apps.node.counters import StageTimes
 from salnode.apps.node.preview import make_preview
 from salnode.arrays import Array
 from salnode.crops import cut_crops
-from salnode.result import Event, Result
+from salnode.result import Event, Fixation, Result
 from salnode.settings import Settings
 from salnode.system.bounded_dict import BoundedDict
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.vision.pipeline import Pipeline, needed_size
 from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.events import pack_event
 from salnode.wire.messages.frames import Frame
 from salnode.wire.messages.pixels import decode_frame
-from salnode.wire.messages.results import pack_event, pack_part
+from salnode.wire.messages.results import pack_part
 from salnode.wire.messages.topics import PARTS, topic
 
 log = logging.getLogger(__name__)
@@ -39,14 +41,31 @@ class _Seen(NamedTuple):
     height: int
 
 
+class Progress(NamedTuple):
+    """How far a camera has come: the least id that is free, its last frame and that frame's path."""
+
+    next_id: int = 0
+    seen: _Seen | None = None
+    path: Sequence[Fixation] = ()
+
+
+class Outcome(NamedTuple):
+    """What became of a frame. There are `times` if it gave a result, and `tracking` says that its tracks go on."""
+
+    times: StageTimes | None
+    progress: Progress
+    tracking: bool
+
+
 class Camera:
     """What is kept between a camera's frames."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, progress: Progress) -> None:
         self.name = name
+        self.next_id, self.seen, self.path = progress
+        self.clock, self.stamps_reported = CameraClock(), False
         self.pipeline: Pipeline | None = None
         self.settings: Settings | None = None
-        self.seen: _Seen | None = None
         self.topics = {part: topic(kind, name) for part, kind in PARTS.items()}
 
 
@@ -64,20 +83,20 @@ class FrameProcessor:
         self._settings = settings
 
     def analyse(
-        self, frame: Frame, arrived_s: float, subscriptions: tuple[bytes, ...], serial: int
-    ) -> StageTimes | None:
-        """The time spent, if the frame gave a result. No fault reaches another camera."""
+        self, frame: Frame, arrived_s: float, subscriptions: tuple[bytes, ...], serial: int, first_id: int = 0
+    ) -> Outcome:
+        """A camera that is new here gives ids from `first_id`. No fault reaches another camera."""
         if frame.camera not in self._cameras:
-            self.adopt(Camera(frame.camera))
+            self.adopt(Camera(frame.camera, Progress(first_id)))
         camera = self._cameras[frame.camera]
         wanted = [part for part, name in camera.topics.items() if name.startswith(subscriptions)]
         try:
-            return self._analyse(frame, arrived_s, camera, wanted, serial)
+            times = self._analyse(frame, arrived_s, camera, wanted, serial)
         except Exception as error:
             self._limited_log.report(f"camera {camera.name!r}: analysis failed, and starts afresh: {error!r}", error)
             self._end_tracks(camera)
-            camera.pipeline = None
-            return None
+            times, camera.pipeline = None, None
+        return Outcome(times, Progress(camera.next_id, camera.seen, camera.path), camera.pipeline is not None)
 
     def lose(self, name: str) -> None:
         """Say that a camera has fallen silent, and forget its tracks."""
@@ -113,7 +132,9 @@ class FrameProcessor:
             self._limited_log.report(f"rejected a frame: camera {camera.name!r}: {error}")
             return None
         decoded_s = time.monotonic()
-        result = _run_pipeline(frame, image, camera, settings, "contours" in wanted)
+        pipeline = _configured_pipeline(camera, settings)
+        result = _run_pipeline(pipeline, frame, image, _time_ns(camera, frame, arrived_s), "contours" in wanted)
+        camera.next_id, camera.path = pipeline.next_id, result.path
         processed_s = time.monotonic()
 
         self._note_frame(camera, result)
@@ -121,10 +142,11 @@ class FrameProcessor:
         # The pictures take time to make, so what is ready leaves first.
         self._publish_parts(camera, [part for part in wanted if part not in ("crops", "preview")], result, serial)
         if "crops" in wanted:
-            crops = cut_crops(image, result, settings.crops.side)
+            crops = cut_crops(pipeline.as_bgr(image) if image.itemsize == 2 else image, result, settings.crops.side)
             self._publish_parts(camera, ["crops"], replace(result, crops=crops), serial)
         if "preview" in wanted:
-            self._publish_parts(camera, ["preview"], replace(result, preview=make_preview(frame, image)), serial)
+            preview = make_preview(frame, image, pipeline.as_bgr)
+            self._publish_parts(camera, ["preview"], replace(result, preview=preview), serial)
         return StageTimes(
             started_s - arrived_s, decoded_s - started_s, processed_s - decoded_s, time.monotonic() - processed_s
         )
@@ -149,22 +171,40 @@ class FrameProcessor:
 
     def _publish_events(self, camera: Camera, events: Sequence[Event]) -> None:
         if events and (seen := camera.seen):
-            self._publish([[topic("events", camera.name), pack_event(one, seen.width, seen.height)] for one in events])
+            stamped = [replace(event, stamp_ns=seen.stamp_ns) for event in events]  # the sender's, not the clock's
+            self._publish([[topic("events", camera.name), pack_event(one, seen.width, seen.height)] for one in stamped])
 
 
-def _run_pipeline(frame: Frame, image: Array, camera: Camera, settings: Settings, contours: bool) -> Result:
-    header = frame.header
+def _configured_pipeline(camera: Camera, settings: Settings) -> Pipeline:
     if camera.pipeline is None:
-        camera.pipeline = Pipeline(settings, camera.name)
+        camera.pipeline = Pipeline(settings, camera.name, first_id=camera.next_id)
     elif camera.settings is not settings:
         camera.pipeline.configure(settings)
     camera.settings = settings
-    return camera.pipeline.process(
+    return camera.pipeline
+
+
+def _time_ns(camera: Camera, frame: Frame, arrived_s: float) -> int:
+    time_ns = camera.clock.time_ns(frame.header.stamp_ns, arrived_s)
+    if camera.clock.by_arrival and not camera.stamps_reported:
+        camera.stamps_reported = True
+        log.warning(
+            "camera %r: its stamps do not advance as nanoseconds do (the last is %d), so it is timed by arrival",
+            camera.name,
+            frame.header.stamp_ns,
+        )
+    return time_ns
+
+
+def _run_pipeline(pipeline: Pipeline, frame: Frame, image: Array, time_ns: int, contours: bool) -> Result:
+    header = frame.header
+    result = pipeline.process(
         image,
-        header.stamp_ns,
+        time_ns,
         seq=header.seq,
         meta=header.meta,
         frame_size=(frame.width, frame.height),
         calibration=header.calibration,
         contours=contours,
     )
+    return replace(result, stamp_ns=header.stamp_ns)

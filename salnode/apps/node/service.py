@@ -14,10 +14,12 @@ import cv2
 import zmq
 
 from salnode.apps.node.control import Controller
+from salnode.apps.node.journal import Journal
 from salnode.apps.node.mailbox import Mailbox
 from salnode.apps.node.pool import CameraAssignment, WorkerPool
 from salnode.apps.node.receiver import FrameReceiver
 from salnode.settings import Settings
+from salnode.system import stopping
 from salnode.system.children import cores
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.vision.pipeline import Pipeline
@@ -38,6 +40,7 @@ log = logging.getLogger(__name__)
 
 STATUS_EVERY_S = 1.0
 BALANCE_EVERY_S = 0.5
+HISTORY_EVERY_S = 0.1
 OUTPUT_QUEUE = 256
 """The messages kept for a subscriber that has stopped reading."""
 _CONTROL_POLL_MS = 200
@@ -82,18 +85,22 @@ class _Node:
         workers = options.workers or cores()
         self._mailbox = Mailbox(CameraAssignment, options.lost_after_s, workers)
         self._publisher = Publisher(sockets, options.output, queue=OUTPUT_QUEUE)
-        self._receiver = FrameReceiver(sockets, options.inputs, options.cameras, self._mailbox, self._limited_log)
+        self._journal = Journal(secrets.token_hex(8), self._publisher.send)
+        self._receiver = FrameReceiver(
+            sockets, options.inputs, options.cameras, self._mailbox, options.lost_after_s, self._limited_log
+        )
         control = Endpoint.parse(options.control, bind=True)
         # Twice the limit, so that a request somewhat above it is told why it was refused.
         self._control = sockets.open(zmq.REP, control, queue=8, max_part=2 * MAX_REQUEST_BYTES)
         self._control_address = bound_address(self._control)
-        self._pool = WorkerPool(workers, settings, self._mailbox, self._publisher, self._limited_log)
+        self._pool = WorkerPool(workers, settings, self._mailbox, self._publisher, self._journal, self._limited_log)
         self._controller = Controller(self._pool, self._mailbox, self._limited_log)
-        self._name = secrets.token_hex(4)
+        self._started_s = self._reported_s = 0.0
         self._stopping = False
 
     def serve(self) -> None:
         control = threading.Thread(target=self._answer_requests, name="control", daemon=True)
+        stop = stopping.defer()
         try:
             self._pool.start()
             control.start()
@@ -105,42 +112,50 @@ class _Node:
                 self._control_address,
                 self._pool.settings.preset_name,
             )
-            self._receive()
+            self._receive(stop)
         finally:
             self._stopping = True
             self._pool.close()
+            if stop.is_set():
+                self._publish_status(time.monotonic())
             self._publisher.close()
             if control.is_alive():
                 control.join()
 
-    def _receive(self) -> None:
+    def _receive(self, stop: threading.Event) -> None:
         """Keep the sockets empty, so that no frame grows old in a queue."""
-        started_s = balanced_s = time.monotonic()
-        reported_s = started_s - STATUS_EVERY_S
-        while True:
-            if (now_s := time.monotonic()) >= reported_s + STATUS_EVERY_S:
+        self._started_s = balanced_s = answered_s = time.monotonic()
+        self._reported_s = self._started_s - STATUS_EVERY_S
+        while not stop.is_set():
+            if (now_s := time.monotonic()) >= self._reported_s + STATUS_EVERY_S:
                 self._mailbox.sweep(now_s)
-                self._publish_status(now_s, now_s - reported_s, now_s - started_s)
-                reported_s = now_s
+                self._publish_status(now_s)
             if now_s >= balanced_s + BALANCE_EVERY_S:
                 self._pool.balance(now_s - balanced_s)
                 balanced_s = now_s
-            self._receiver.accept(reported_s + STATUS_EVERY_S - now_s)
+            if now_s >= answered_s + HISTORY_EVERY_S:
+                for subscription in self._publisher.new_subscriptions():
+                    self._journal.answer(subscription)
+                answered_s = now_s
+            self._receiver.accept(min(self._reported_s + STATUS_EVERY_S, answered_s + HISTORY_EVERY_S) - now_s)
 
-    def _publish_status(self, now_s: float, elapsed_s: float, uptime_s: float) -> None:
-        totals, timings, cameras = self._mailbox.report(now_s, elapsed_s)
+    def _publish_status(self, now_s: float) -> None:
+        totals, timings, cameras = self._mailbox.report(now_s, max(now_s - self._reported_s, 0.001))
+        self._reported_s = now_s
         status = Status(
             cameras=cameras,
             **totals,
             v=1,
             control=self._control_address,
             timings=timings,
-            node=self._name,
+            node=self._journal.run,
             stamp_ns=time.time_ns(),
-            uptime_s=uptime_s,
+            uptime_s=now_s - self._started_s,
             preset=self._pool.settings.preset_name,
             settings_serial=self._controller.settings_serial,
             busy_s=self._pool.busy_s(now_s),
+            events=self._journal.count,
+            stopping=self._stopping,
         )
         if self.metrics:
             self.metrics.status = status

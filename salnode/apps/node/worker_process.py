@@ -5,21 +5,22 @@ import logging
 import pickle
 import socket
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from logging.handlers import QueueHandler
 from typing import Any
 
 import cv2
 
 from salnode.apps.node.processor import FrameProcessor, Publish
-from salnode.system.children import SPAWN
+from salnode.system.children import SPAWN, describe_exit
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.vision.warmup import warm_up
 
 log = logging.getLogger(__name__)
 
 _READ_BYTES = 1 << 16
+_EXIT_S = 0.5
 
 
 class WorkerProcess:
@@ -32,17 +33,28 @@ class WorkerProcess:
         with theirs:
             self._process = SPAWN.Process(target=_serve, args=(theirs, log.getEffectiveLevel()), daemon=True)
             self._process.start()
-        self._answer()
+        with self._explaining_death():
+            self._answer()
 
     def call(self, method: Callable[..., Any], *arguments: Any) -> Any:
         """Run a method of its `FrameProcessor`. Its messages, logs and errors are relayed here. `OSError` if dead."""
-        with self._lock:
+        with self._lock, self._explaining_death():
             self._channel.send(method, arguments)
             return self._answer()
 
     def close(self) -> None:
         self._process.kill()
         self._process.join()
+
+    @contextmanager
+    def _explaining_death(self) -> Iterator[None]:
+        try:
+            yield
+        except ConnectionError:
+            self._process.join(_EXIT_S)
+            if (status := self._process.exitcode) is None:
+                raise
+            raise ConnectionError(f"its process {describe_exit(status)}") from None
 
     def _answer(self) -> Any:
         while True:

@@ -7,7 +7,6 @@ import socket
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 from aiohttp import web
 
@@ -31,7 +30,6 @@ def serve(
 async def _serve(
     nodes: Sequence[str], security: Security, access: Access, listener: socket.socket, on_ready: Callable[[str], object]
 ) -> None:
-    asyncio.get_running_loop().set_exception_handler(_unless_interrupted)
     with contextlib.closing(Hub()) as hub:
         hub.listen(nodes, security)
         app = web.Application(middlewares=[access.guard])
@@ -48,12 +46,6 @@ async def _serve(
             await hub.keep_reporting()
         finally:
             await runner.cleanup()
-
-
-def _unless_interrupted(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
-    """The interrupt that ends the viewer may land in any task, which asyncio would report as that task's failure."""
-    if not isinstance(context.get("exception"), KeyboardInterrupt):
-        loop.default_exception_handler(context)
 
 
 async def _index(request: web.Request) -> web.FileResponse:

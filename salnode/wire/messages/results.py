@@ -1,16 +1,24 @@
-"""A result as one body for each part, and events as a body each."""
+"""A result as one body for each part."""
 
 from collections.abc import Iterable
 from typing import Any, Literal
 
 import numpy as np
-from msgspec import Raw, Struct
+from msgspec import Raw, Struct, defstruct
 from msgspec.structs import asdict
+from msgspec.structs import fields as fields_of
 
 from salnode.arrays import Bytes
-from salnode.result import Box, Crop, Event, EventKind, Fixation, Region, Result
+from salnode.result import Box, Crop, Event, Region, Result
 from salnode.wire.messages.bodies import Buffer, decode, pack
 from salnode.wire.messages.contours import pack_contours, unpack_contours
+
+FRAME_FIELDS = ("camera", "seq", "stamp_ns", "width", "height", "meta")
+"""The fields of a `Result` that every part repeats."""
+_BULKY = {"regions": ("regions", "labels"), "contours": ("contours",), "preview": ("preview",), "crops": ("crops",)}
+_ELSEWHERE = {*FRAME_FIELDS, "events", *(name for names in _BULKY.values() for name in names)}
+PART_FIELDS = {"path": tuple(name for name in Result.__struct_fields__ if name not in _ELSEWHERE), **_BULKY}
+"""The fields that each part carries. `path` has all that no other part has."""
 
 
 class FrameKey(Struct, frozen=True):
@@ -37,8 +45,8 @@ class _Crop(_Picture):
     box: Box
 
 
-class _Body(Struct):
-    """The keys of every part. Those that a body lacks stay `None`."""
+class _BulkyBody(Struct):
+    """The keys of every part but `path`. Those that a body lacks stay `None`."""
 
     v: Literal[1]
     camera: str
@@ -47,9 +55,6 @@ class _Body(Struct):
     width: int
     height: int
     meta: dict[str, Any] | None = None
-    path: list[Fixation] | None = None
-    gaze: Fixation | None = None
-    scene_change: bool | None = None
     regions: list[Region] | None = None
     labels: _Picture | None = None
     contours: list[Raw] | None = None
@@ -57,29 +62,20 @@ class _Body(Struct):
     crops: list[_Crop] | None = None
 
 
-class _EventBody(FrameKey, frozen=True, kw_only=True):
-    kind: EventKind
-    fixation: Fixation | None = None
+_PATH_KEYS = [(one.name, one.type | None, None) for one in fields_of(Result) if one.name in PART_FIELDS["path"]]
+_Body = defstruct("_Body", _PATH_KEYS, bases=(_BulkyBody,))
 
 
 def pack_part(part: str, result: Result, serial: int = 0) -> bytes:
     """The body of one of `topics.PARTS`."""
-    common = {
-        "camera": result.camera,
-        "seq": result.seq,
-        "stamp_ns": result.stamp_ns,
-        "width": result.width,
-        "height": result.height,
-        "serial": serial,
-        "meta": result.meta,
-    }
-    return pack(common | _own_keys(part, result))
+    common = {name: getattr(result, name) for name in FRAME_FIELDS}
+    return pack(common | {"serial": serial} | _own_keys(part, result))
 
 
 def _own_keys(part: str, result: Result) -> dict[str, Any]:
     match part:
         case "path":
-            return {"path": result.path, "gaze": result.gaze, "scene_change": result.scene_change}
+            return {name: getattr(result, name) for name in PART_FIELDS["path"]}
         case "regions":
             return {"regions": result.regions, "labels": _picture(result.labels)}
         case "contours":
@@ -114,14 +110,3 @@ def unpack_result(bodies: Iterable[Buffer], events: Iterable[Event] = ()) -> Res
     if "crops" in fields:
         fields["crops"] = [Crop(crop.id, crop.box, crop.array(3)) for crop in fields["crops"]]
     return Result(**fields)
-
-
-def pack_event(event: Event, width: int, height: int) -> bytes:
-    """The body of an event at a frame of this size."""
-    return pack({**asdict(event), "width": width, "height": height})
-
-
-def unpack_event(body: Buffer) -> Event:
-    """An event, or `ValueError`."""
-    sent = decode(body, _EventBody)
-    return Event(sent.kind, sent.camera, sent.seq, sent.stamp_ns, sent.fixation)

@@ -25,7 +25,7 @@ from salnode.wire.messages.topics import PARTS, STATUS, topic
 MAX_COUNTED = 4096
 _SAMPLE_BITS = {"uint8": 8, "uint16": 16, ">u2": 16}
 _BLUE_FIRST = ("jpeg", "png", "bgr", "8UC")
-_NODE_TOPICS = (STATUS, *(f"{kind}/".encode() for kind in (*PARTS.values(), "events")))
+_NODE_TOPICS = (STATUS, *(f"{kind}/".encode() for kind in (*PARTS.values(), "events", "history")))
 
 
 class Reader:

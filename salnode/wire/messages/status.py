@@ -36,7 +36,8 @@ class Timings(Struct, frozen=True):
 class Status(Struct, frozen=True, kw_only=True):
     """A node. `node` is new at each start, and `settings_serial` rises with each change of settings.
 
-    `busy_s` is the longest that any worker has been on its present frame.
+    `busy_s` is the longest that any worker has been on its present frame. `events` is the number of the last
+    event, and `stopping` marks the last status of a node that ends in good order.
     """
 
     v: Literal[1] = 1
@@ -53,6 +54,8 @@ class Status(Struct, frozen=True, kw_only=True):
     preset: str = ""
     settings_serial: int = 0
     busy_s: float = 0.0
+    events: int = 0
+    stopping: bool = False
 
 
 def pack_status(status: Status) -> bytes:

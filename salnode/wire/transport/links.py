@@ -1,5 +1,6 @@
 """Watching a socket's connections: saying why one failed, and making it again where ZeroMQ would not."""
 
+import itertools
 import logging
 import time
 from collections.abc import Callable
@@ -10,7 +11,8 @@ from zmq.utils.monitor import recv_monitor_message
 
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.wire.endpoints import Endpoint
-from salnode.wire.transport.sockets import Sockets, bound_address
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.transport.sockets import Sockets, bound_address, source_descriptor
 
 log = logging.getLogger(__name__)
 
@@ -49,6 +51,8 @@ class Link:
         self._oversize = f"sent a part above the limit of {max_part >> 20} MiB"
         self._limited_log = RateLimitedLog(log)
         self._handshaking: list[int] = []  # the descriptors of connections whose handshake is not over
+        self._connections: dict[int, int] = {}  # a number for each open one, since descriptors are used again
+        self._numbers = itertools.count(1)
         self._fault = 0
         self._hung_up = self._was_working = False
         self._next_check_s = 0.0
@@ -59,26 +63,48 @@ class Link:
             return
         self._next_check_s = now_s + CHECK_EVERY_S
         abandoned, self._hung_up = self._hung_up, False
-        while self._reports.poll(0):
-            report = recv_monitor_message(self._reports)
-            self._note(report["event"], report["value"])
-            abandoned = False
-        if abandoned and not self._bind:
+        if not self._read_reports() and abandoned and not self._bind:
             with suppress(zmq.ZMQError):  # ZeroMQ may have forgotten the address already
                 self.socket.disconnect(self.address)
             self.socket.connect(self.address)
             if self._was_working and self._on_broken:
                 self._on_broken(f"{self.address} {self._oversize}, or broke ZeroMQ's protocol")
 
+    def connection(self, part: Buffer) -> int:
+        """A number for the connection that brought a message. It is 0 if that has closed, or if this end connects."""
+        if not self._bind:
+            return 0
+        if (descriptor := source_descriptor(part)) not in self._connections:
+            self._read_reports()
+        return self._connections.get(descriptor, 0)
+
+    def is_open(self, connection: int) -> bool:
+        """Whether the peer of a `connection` is still there."""
+        if not self._bind:
+            return bool(self._connections)
+        self._read_reports()
+        return connection in self._connections.values()
+
+    def _read_reports(self) -> bool:
+        """Whether there were any."""
+        heard = False
+        while self._reports.poll(0):
+            report = recv_monitor_message(self._reports)
+            self._note(report["event"], report["value"])
+            heard = True
+        return heard
+
     def _note(self, event: int, descriptor: int) -> None:
         self._hung_up = event == zmq.EVENT_DISCONNECTED
         if event & _OPENED:
             self._handshaking.append(descriptor)
+            self._connections[descriptor] = next(self._numbers)
         elif event == zmq.EVENT_HANDSHAKE_SUCCEEDED:
             del self._handshaking[:1]  # this report does not say which
         elif event & _FAULTS:
             self._fault = event
         elif self._hung_up:
+            self._connections.pop(descriptor, None)
             self._was_working = descriptor not in self._handshaking
             if not self._was_working:
                 self._handshaking.remove(descriptor)

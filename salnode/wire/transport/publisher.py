@@ -1,6 +1,7 @@
 """Publishing, and knowing who listens."""
 
 import threading
+from collections import deque
 from collections.abc import Sequence
 
 import zmq
@@ -11,6 +12,7 @@ from salnode.wire.transport.links import Link
 from salnode.wire.transport.sockets import Sockets, send_parts
 
 _MAX_SUBSCRIPTION_BYTES = 8192
+_MAX_UNANSWERED = 256
 _EVENTS, _READABLE = int(zmq.EVENTS), int(zmq.POLLIN)
 
 
@@ -26,6 +28,7 @@ class Publisher:
         self._socket, self.address = self._link.socket, self._link.address
         self._lock = threading.Lock()
         self._prefixes: set[bytes] = set()
+        self._new: deque[bytes] = deque(maxlen=_MAX_UNANSWERED)
         self._closed = False
 
     def subscriptions(self) -> tuple[bytes, ...]:
@@ -38,9 +41,16 @@ class Publisher:
                 notice = self._socket.recv()
                 if notice[:1] == b"\x01":
                     self._prefixes.add(notice[1:])
+                    self._new.append(notice[1:])
                 elif notice[:1] == b"\x00":
                     self._prefixes.discard(notice[1:])
             return tuple(self._prefixes)
+
+    def new_subscriptions(self) -> list[bytes]:
+        """The prefixes that have been subscribed to since the last call."""
+        self.subscriptions()
+        with self._lock:
+            return [self._new.popleft() for _ in range(len(self._new))]
 
     def send(self, messages: Sequence[Sequence[Buffer]]) -> None:
         """Publish some messages. Sent together, they can share one write."""

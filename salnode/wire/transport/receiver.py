@@ -67,6 +67,10 @@ class Receiver:
             for socket in self._inputs:
                 socket.subscribe(prefix)
 
+    def unsubscribe(self, prefix: bytes) -> None:
+        for socket in self._inputs:
+            socket.unsubscribe(prefix)
+
     def receive(self, timeout_s: float) -> list[tuple[str, list[Buffer]]]:
         """One (name, message) from each socket that has any; none after `timeout_s`, and perhaps sooner."""
         for link in self._links:

@@ -3,6 +3,7 @@
 import errno
 import os
 import socket as os_socket
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,6 +23,8 @@ Socket = zmq.Socket[bytes]
 _LAST, _MORE = int(zmq.DONTWAIT), int(zmq.DONTWAIT | zmq.SNDMORE)
 # TCP's own keepalive finds a dead link; ZeroMQ's heartbeats can abort the process (libzmq#4767).
 _KEEPALIVE = {zmq.TCP_KEEPALIVE: 1, zmq.TCP_KEEPALIVE_IDLE: 1, zmq.TCP_KEEPALIVE_INTVL: 1, zmq.TCP_KEEPALIVE_CNT: 3}
+# Keepalive does not run while data is unacknowledged, and the waits between retransmissions grow to minutes.
+_UNACKNOWLEDGED_MS = 4000
 _LINGER_MS = 300
 _CONNECT_TIMEOUT_MS = 2000
 
@@ -54,6 +57,7 @@ class Sockets:
             socket.sndhwm = 0  # subscriptions are messages too, and none may be dropped
         socket.maxmsgsize = max_part
         socket.connect_timeout = _CONNECT_TIMEOUT_MS
+        socket.tcp_maxrt = _UNACKNOWLEDGED_MS
         socket.ipv6 = endpoint.host.startswith("[")
         for option, value in _KEEPALIVE.items():
             socket.set(option, value)
@@ -118,9 +122,10 @@ def _check_free(path: str) -> None:
         return
     if not Path(path).is_socket():
         raise OSError(errno.EEXIST, path)
-    with os_socket.socket(os_socket.AF_UNIX) as probe:
-        if probe.connect_ex(path) == 0:
-            raise OSError(errno.EADDRINUSE, path)
+    if sys.platform != "win32":
+        with os_socket.socket(os_socket.AF_UNIX) as probe:
+            if probe.connect_ex(path) == 0:
+                raise OSError(errno.EADDRINUSE, path)
 
 
 def bound_address(socket: Socket) -> str:
@@ -133,6 +138,13 @@ def send_parts(socket: Socket, parts: Sequence[Buffer]) -> None:
     for part in parts[:-1]:
         socket.send(part, _MORE)
     socket.send(parts[-1], _LAST)
+
+
+def source_descriptor(part: Buffer) -> int:
+    """The file descriptor of the connection that brought one of `receive_parts`."""
+    frame = memoryview(part).obj
+    assert isinstance(frame, zmq.Frame)
+    return int(frame.get(zmq.SRCFD))
 
 
 def receive_parts(socket: Socket) -> list[Buffer]:

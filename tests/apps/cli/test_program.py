@@ -13,16 +13,31 @@ from tests.support.processes import free_endpoint, run_salnode
 HEAVY = {"numpy", "zmq", "numba", "cv2"}
 STUCK_IN_C = """
 import hashlib, sys
-from salnode.apps.cli.signals import end_on_signals
+from salnode.system import stopping
 
-end_on_signals(7)
+stopping.stop_on_signals(7)
+stopping.defer()
 print("working", file=sys.stderr, flush=True)
-while True:
-    try:
-        hashlib.pbkdf2_hmac("sha256", b"", b"", 2_000_000_000)
-    except KeyboardInterrupt:
-        pass
+hashlib.pbkdf2_hmac("sha256", b"", b"", 2_000_000_000)
 """
+
+
+CAREFUL = """
+import os, signal, sys
+from salnode.system import stopping
+
+stopping.GRACE_S = 600
+stopping.stop_on_signals(7)
+stop = stopping.defer()
+for number in stopping.ENDING * 50:
+    os.kill(os.getpid(), number)
+sys.exit(0 if stop.wait(60) else 1)
+"""
+
+
+def test_signals_set_a_flag_and_never_raise(start):
+    careful = start(program=[sys.executable, "-c", CAREFUL])
+    assert (careful.wait(), careful.stderr) == (0, "")
 
 
 def imports_of(*arguments):

@@ -7,11 +7,16 @@ import numpy as np
 import pytest
 
 from salnode.recording.reader import read_events, read_messages, read_results
+from salnode.result import Event, Result
 from salnode.sources import open_file
+from salnode.wire.messages.events import pack_event
+from salnode.wire.messages.results import pack_part
 from tests.support.frames import FrameListener
 from tests.support.media import all_frames, disc_centre, disc_picture, read_lines
 from tests.support.peers import PlainPublisher, Repeating, frame_message
 from tests.support.processes import free_endpoint, run_salnode, wait_until
+
+FRAME = {"camera": "front", "seq": 0, "stamp_ns": 0}
 
 
 def stamp_ns(seq):
@@ -92,6 +97,23 @@ def test_a_full_disk_ends_it_with_one_line_and_a_file_that_opens(tmp_path, recor
     assert recorder.wait() == 1
     assert "a.mcap: File too large" in recorder.stderr and "Traceback" not in recorder.stderr
     assert np.array_equal([frame.image() for frame in all_frames(open_file(path))[0]], noise[:3])
+
+
+def test_the_event_log_outlasts_a_failed_recording_and_both_are_private(tmp_path, record, closing):
+    node = closing(PlainPublisher(results := free_endpoint()))
+    path, events = tmp_path / "kept/a.mcap", tmp_path / "kept/events"
+    recorder, camera = record(path, "--events", events, results=results, umask=0)
+    wait_until(lambda: b"preview/" in node.wait_for_subscriptions())
+    assert path.stat().st_mode & 0o777 == 0o600
+    resource.prlimit(recorder.pid, resource.RLIMIT_FSIZE, (20_000, 20_000))
+    camera.send(message(0, np.random.default_rng(0).integers(0, 256, (120, 160, 3), np.uint8)))
+    recorder.wait_for_log("goes on")
+    node.send([b"preview/front/", pack_part("preview", Result(**FRAME, width=8, height=6, preview=b"jpeg"))])
+    node.send([b"events/front/", pack_event(Event("scene_change", **FRAME), 8, 6)])
+    wait_until(lambda: read_lines(events / "events.jsonl"))
+    assert recorder.stop() == 1
+    assert not path.exists() and list(events.rglob("*.jpg"))
+    assert {one.stat().st_mode & 0o777 for one in tmp_path.rglob("*")} == {0o600, 0o700}
 
 
 def test_an_earlier_recording_is_not_overwritten(tmp_path):

@@ -19,6 +19,7 @@ from salnode.wire.security.keys import KeyFolder
 from tests.support.processes import run_salnode
 
 SHIPPED = Path(__file__).parents[3] / "launch"
+DOOR = "[[camera]]\nsource = 'demo'\nname = 'door'\n"
 
 
 def planned(text):
@@ -83,6 +84,12 @@ def test_the_systemd_unit_is_valid(tmp_path):
         ("keys = 'absent'\n[viewer]", "viewer: input: absent holds no secret key"),
         ("[node]\ninput = 'ipc://a,format=gif'", "node: input: no format is called 'gif'"),
         ("[node]\ninput_format = 'netgear'\n[camera]\nsource = 0", "camera: it and node would both listen"),
+        (DOOR + "[node.settings]\ncameras.dor.fov_deg = 70", "node: cameras.dor: .* did you mean 'door'"),
+        ("[node]\ncamera = 'door'\nsettings.cameras.dor.fov_deg = 70", "node: cameras.dor: no camera"),
+        (
+            DOOR + DOOR + "output = 'ipc://b'\n[node]\ninput = ['tcp://127.0.0.1:5555', 'ipc://b']",
+            "node: camera 1 and camera 2 would both reach it under the name 'door'",
+        ),
         ("[recorder]", "needs `file`, `events` or both"),
         ("[recorder]\nfile = 'one.mcap'\noverwrite = true", "name a folder"),
     ],
@@ -96,6 +103,11 @@ def test_a_mistake_is_named(text, reason):
 def test_the_version_is_checked(document, reason):
     with pytest.raises(ValueError, match=reason):
         plan(document, load_command)
+
+
+@pytest.mark.parametrize("node", ["input = ['tcp://127.0.0.1:5555', 'ipc://other']", "camera = ['door', 'yard']"])
+def test_settings_may_name_a_camera_that_the_file_does_not_start(node):
+    assert len(planned(f"{DOOR}[node]\n{node}\nsettings.cameras.yard.fov_deg = 70")) == 2
 
 
 def test_a_refusal_never_quotes_a_password():

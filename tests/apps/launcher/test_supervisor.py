@@ -81,6 +81,16 @@ def test_a_program_that_keeps_failing_is_retried_ever_more_slowly_until_it_works
     assert is_gone(frozen)
 
 
+def test_a_program_that_someone_else_stops_is_restarted(launch):
+    launcher = launch(f"node = {{ input = '{free_endpoint()}', output = '{free_endpoint()}' }}")
+    launcher.wait_for_log("ready:")
+    os.kill(pids(launcher, "node")[0], signal.SIGTERM)
+    wait_until(lambda: len(pids(launcher, "node")) == 2, "a restart")
+    assert "was stopped from outside; restarting" in launcher.stderr
+    assert launcher.stop(signal.SIGINT) == 0  # while the node loads
+    assert "Traceback" not in launcher.stderr
+
+
 def test_the_wait_has_a_limit_and_starts_again_after_a_steady_run():
     assert next_wait(LONGEST_WAIT_S - 1, 0) == LONGEST_WAIT_S
     assert next_wait(LONGEST_WAIT_S, STEADY_S) == FIRST_WAIT_S

@@ -78,6 +78,21 @@ def test_patience_follows_a_slow_camera_but_not_one_outage(mailbox, arrivals, pa
     assert not mailbox.states()
 
 
+@pytest.mark.parametrize("gap_s", [3, 60, 65, 90])
+def test_a_slow_camera_is_lost_only_until_its_second_frame(mailbox, gap_s):
+    lost_at = []
+    for now in range(5 * gap_s):
+        if now % gap_s == 0:
+            mailbox.put(frame("a"), now)
+            serve(mailbox)
+        live = mailbox.states()
+        mailbox.sweep(now)
+        if live and not mailbox.states():
+            lost_at.append(now)
+            serve(mailbox)
+    assert lost_at == [2]
+
+
 def test_a_camera_past_the_limit_waits_for_an_idle_ones_place(mailbox):
     for number in range(256):
         mailbox.put(frame(str(number)), number / 100)

@@ -8,7 +8,7 @@ import pytest
 from salnode import FramePublisher, Subscriber
 from salnode.apps.node.balance import BUSY, rebalanced
 from tests.support.peers import Repeating, discs, first
-from tests.support.processes import START_DEADLINE_S, wait_until
+from tests.support.processes import START_DEADLINE_S, wait_until, worker_processes_of
 
 # Only the node's own process is slowed, so the load is the same on any machine. Its results say where they were made.
 SLOW_AT_HOME = """
@@ -59,10 +59,6 @@ def test_balancing_settles_and_never_makes_things_worse(seed):
     assert max(totals) <= max(BUSY, min(totals) + 0.4)
 
 
-def worker_processes_of(node):
-    return [child for child in psutil.Process(node.pid).children() if "spawn_main" in " ".join(child.cmdline())]
-
-
 def gone(process):
     try:
         return process.status() == psutil.STATUS_ZOMBIE
@@ -106,9 +102,13 @@ def test_a_camera_moves_with_its_tracks_and_is_steered_and_lost_there(busy):
 
 
 def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_node(busy):
-    node, results, names, _ = busy
+    node, results, names, moved = busy
+    old = first(results.receive_event, lambda event: (event.kind, event.camera) == ("appear", moved.camera))
     worker_processes_of(node)[0].kill()
-    node.wait_for_log("worker 2 has failed")
+    node.wait_for_log("worker 2 has failed, and its cameras start afresh: its process ended by signal 9")
+    leave, new = (first(results.receive_event, lambda event: event.camera == moved.camera) for _ in range(2))
+    assert (leave.kind, leave.fixation.id, new.kind) == ("leave", old.fixation.id, "appear")
+    assert new.fixation.id > old.fixation.id
     wait_until(lambda: node.stderr.count("worker 2 has started") == 2)
     results.receive(0), results.receive(0)
     first(results.receive, lambda result: result.path and not result.meta)

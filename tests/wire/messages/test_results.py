@@ -7,8 +7,9 @@ from hypothesis.extra.numpy import arrays
 from msgspec.structs import replace
 
 from salnode.result import Event
+from salnode.wire.messages.events import pack_event, unpack_event
 from salnode.wire.messages.joining import Joiner
-from salnode.wire.messages.results import pack_event, pack_part, unpack_event, unpack_result
+from salnode.wire.messages.results import pack_part, unpack_result
 from salnode.wire.messages.topics import PARTS
 from tests.support.samples import FIXATION, RESULT
 
