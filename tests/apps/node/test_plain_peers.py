@@ -12,7 +12,7 @@ from salnode import analyze
 from tests.support.peers import RED, Plain, PlainPublisher, PlainSubscriber, discs, frame_message
 from tests.support.processes import NodeProcess
 
-FIXATION_KEYS = {"id", "x", "y", "box", "crop", "importance", "regions", "age_s", "velocity", "yaw", "pitch"}
+FIXATION_KEYS = {"id", "x", "y", "box", "crop", "importance", "regions", "age_s", "velocity", "yaw", "pitch", "kind"}
 
 
 @pytest.fixture(scope="module")
