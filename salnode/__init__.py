@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from salnode.result import Fixation as Fixation
     from salnode.result import Region as Region
     from salnode.result import Result as Result
+    from salnode.result import Steering as Steering
     from salnode.settings import Calibration as Calibration
     from salnode.settings import Settings as Settings
     from salnode.vision.methods import orientation_energy as orientation_energy
@@ -37,6 +38,7 @@ _MODULES = {
     "Region": "result",
     "Result": "result",
     "Settings": "settings",
+    "Steering": "result",
     "Subscriber": "client",
     "analyze": "vision.pipeline",
     "cut_crops": "crops",

@@ -17,7 +17,9 @@ Box = tuple[int, int, int, int]
 Kind = Literal["person", "vehicle", "animal", "thing"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
-EventKind = Literal["appear", "leave", "scene_change", "camera_lost", "camera_back"]
+EventKind = Literal[
+    "appear", "leave", "zone_enter", "zone_leave", "rest", "removed", "scene_change", "camera_lost", "camera_back"
+]
 
 
 class Region(Struct, frozen=True, gc=False):
@@ -34,7 +36,9 @@ class Fixation(Struct, frozen=True, gc=False):
 
     `x`, `y` lie on the object. `crop` is a padded square that may reach past the frame. `regions` index
     `Result.regions`. `velocity` is in pixels a second. `yaw` (positive to the left) and `pitch` (positive
-    downward) are in radians, and `None` without calibration.
+    downward) are in radians, and `None` without calibration; `heading` is those two in the fixed frame of the
+    camera's orientation. `range_m` and `position_m`, in the optical frame, need depth. `zones` names the alert zones
+    that it has entered.
     """
 
     id: int
@@ -49,11 +53,31 @@ class Fixation(Struct, frozen=True, gc=False):
     yaw: float | None = None
     pitch: float | None = None
     kind: Kind = "thing"
+    zones: tuple[str, ...] = ()
+    range_m: float | None = None
+    position_m: tuple[float, float, float] | None = None
+    heading: tuple[float, float] | None = None
+
+
+class Steering(Struct, frozen=True, gc=False):
+    """What `hold`, `dismiss` and `look_for` have in force.
+
+    `hidden` says that the `held` thing is out of sight; `predicted` is then its likely x and y, which may lie outside
+    the frame. `found` is the id that matches what is sought.
+    """
+
+    held: int | None = None
+    hidden: bool = False
+    dismissed: tuple[int, ...] = ()
+    seeking: bool = False
+    found: int | None = None
+    predicted: tuple[float, float] | None = None
 
 
 class Event(Struct, frozen=True):
-    """Something that happened at a frame. `fixation` is the track as last seen, for `appear` and `leave`.
+    """Something that happened at a frame. `fixation` is the track as last seen, if the event is a track's.
 
+    `alert` marks the events that a person should be told of.
     A node gives `run`, its name for this start, and `number`, which counts its events without gaps.
     """
 
@@ -64,6 +88,8 @@ class Event(Struct, frozen=True):
     fixation: Fixation | None = None
     run: str | None = None
     number: int | None = None
+    zone: str | None = None
+    alert: bool = False
 
 
 class Crop(Struct, frozen=True, eq=False):
@@ -95,6 +121,7 @@ class Result(Struct, frozen=True, eq=False, kw_only=True):
     path: list[Fixation] = []
     gaze: Fixation | None = None
     contours: list[Floats] = []
+    steering: Steering = Steering()
     scene_change: bool = False
     events: list[Event] = []
     preview: bytes | None = None

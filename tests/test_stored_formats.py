@@ -110,7 +110,7 @@ def test_a_settings_file():
     assert (settings.weights.change, settings.tracking.absorb_s, settings.gaze.dwell_s) == (8, 60, 2)
     assert (settings.events.min_duration_s, settings.crops.side) == (0.5, 64)
     assert Path(settings.models.context) == (V1 / "context.npz").resolve()
-    assert settings.for_camera("front").calibration == CALIBRATION
+    assert settings.for_camera("front").camera.calibration == CALIBRATION
 
     # It ignores the left half of every camera.
     pipeline = salnode.Pipeline(settings)

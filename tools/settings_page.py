@@ -26,6 +26,12 @@ hue = 4.0
 [cameras.front]
 fov_deg = 70.0
 ignore = [[0.0, 0.85, 1.0, 0.15]]
+
+[cameras.door]
+preset = "monitor"
+events.min_area = 0.01
+zones.step = { points = [[0.3, 0.6], [0.7, 0.6], [0.8, 1.0], [0.2, 1.0]], kinds = ["person"], min_inside_s = 2 }
+zones.road = { points = [[0.0, 0.0], [1.0, 0.0], [1.0, 0.3]], action = "ignore" }
 ```
 
 | Preset | For |
@@ -37,7 +43,10 @@ ignore = [[0.0, 0.85, 1.0, 0.15]]
 | `osberger` | `published`, ranked by Osberger and Maeder's model |
 
 `[camera]` applies to every camera and `[cameras.NAME]` to one, whose optics replace the shared ones and whose zones
-add to them. ΔE is distance in L\\*a\\*b\\*. [Methods](methods.md) says what each stage does.
+add to them. A camera's table also takes any other setting; with a `preset` of its own it starts afresh from that.
+A zone's `points` are shares of the frame, and its `action` is [`alert`](monitor.md#zones) or `ignore`. Setting a zone or a
+camera's table to `false` removes it.
+ΔE is distance in L\\*a\\*b\\*. [Methods](methods.md) says what each stage does.
 """
 
 

@@ -28,7 +28,8 @@ _SHIFT = 4  # OpenCV takes sub-pixel points as integers with this many bits of f
 def draw(image: Array, result: Result) -> Bytes:
     """A new BGR picture: `image` with the result's fixations lit and outlined, its contours and its numbered path.
 
-    The gaze has a white ring. `image` may be the frame at another size, such as a preview. A part that a subscriber
+    The gaze has a white ring, and people, vehicles and animals are named.
+    `image` may be the frame at another size, such as a preview. A part that a subscriber
     did not ask for is left out.
     """
     check_image(image)
@@ -42,6 +43,8 @@ def draw(image: Array, result: Result) -> Bytes:
         canvas.arrow(start, end)
     for rank, fixation in reversed(list(enumerate(result.path, 1))):
         canvas.badge(fixation, rank)
+        if fixation.kind != "thing":
+            canvas.caption(fixation)
     return canvas.image
 
 
@@ -101,6 +104,18 @@ class _Canvas:
         x, y, width, height = cv2.boundingRect(ink)
         corner = np.rint(centre + origin - (x + (width - 1) / 2, y + (height - 1) / 2)).astype(int)
         cv2.putText(self.image, str(rank), corner.tolist(), font, scale, INK, weight, cv2.LINE_AA)
+
+    def caption(self, fixation: Fixation) -> None:
+        """Its kind, beside its badge."""
+        font, scale, gap = cv2.FONT_HERSHEY_DUPLEX, 0.45 * self._unit, 1.7 * self._radius
+        (width, height), _ = cv2.getTextSize(fixation.kind, font, scale, self._width(1))
+        x, y = self._place(np.array([fixation.x, fixation.y]))
+        x = x + gap if x + gap + width < self._size[0] else x - gap - width
+        left, baseline, pad = round(x), round(y + height / 2), self._width(2)
+        cv2.rectangle(
+            self.image, (left - pad, baseline - height - pad), (left + width + pad, baseline + 2 * pad), INK, -1
+        )
+        cv2.putText(self.image, fixation.kind, (left, baseline), font, scale, WHITE, self._width(1), cv2.LINE_AA)
 
     def _stroke(self, lines: list[Array], colour: tuple[int, ...], closed: bool = False, width: float = 2) -> None:
         """Lines with a dark edge, which show on any picture."""

@@ -5,10 +5,11 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
-from msgspec import field
+from msgspec import UNSET, field
+from msgspec.structs import replace
 
 from salnode.settings.calibration import Calibration
-from salnode.settings.camera import Camera
+from salnode.settings.camera import OVERRIDES, Camera, OwnSettings, Zone
 from salnode.settings.declare import Declaration, Section, about, checked, declarations
 from salnode.settings.presets import PRESETS
 from salnode.settings.sections import Contours, Crops, Events, Gaze, Models, Ranking, Segmentation, Tracking, Weights
@@ -44,7 +45,7 @@ class Settings(Section, frozen=True):
     crops: Crops = Crops()
     models: Models = Models()
     camera: Camera = Camera()
-    cameras: Annotated[dict[str, Camera], about("`camera` settings for single cameras, by name.")] = field(
+    cameras: Annotated[dict[str, OwnSettings], about("Settings for single cameras, by name.")] = field(
         default_factory=dict
     )
 
@@ -73,7 +74,8 @@ class Settings(Section, frozen=True):
         """A copy with `changes`, given as nested tables or dotted keys. A bad one raises `ValueError`, naming it.
 
         A `preset` starts again from that preset, keeping only the cameras and models. Files are
-        looked for in `folder`; with `None`, naming a file is an error.
+        looked for in `folder`; with `None`, naming a file is an error. A value of `None` removes a zone, a camera's
+        table or one of its own settings; so does `false`, which TOML can say, for the first two.
         """
         values = self.to_mapping()
         if "preset" in changes:
@@ -82,26 +84,33 @@ class Settings(Section, frozen=True):
             for name in reversed(_split_key(key)):
                 value = {name: value}
             _merge(values, value)
-        tables = [values["camera"], *(values["cameras"].values() if isinstance(values["cameras"], dict) else ())]
-        for table in tables:
+        _drop_removed(values)
+        own_tables = values["cameras"] if isinstance(values["cameras"], dict) else {}
+        for table in (values["camera"], *own_tables.values()):
             if folder is not None and isinstance(table, dict) and isinstance(table.get("calibration"), str):
                 table["calibration"] = msgspec.to_builtins(Calibration.load(folder / table["calibration"]))
+        before = self.to_mapping()
+        _locate_models(values, before, folder, "")
+        for name, table in own_tables.items():
+            _locate_models(table, before["cameras"].get(name, {}), folder, f"cameras.{name}.")
         settings = checked(values, type(self))
-        for name, path in msgspec.structs.asdict(settings.models).items():
-            if isinstance(path, str) and path and path != getattr(self.models, name):
-                if folder is None:
-                    raise ValueError(f"models.{name}: a file cannot be named from here")
-                models = msgspec.structs.replace(settings.models, **{name: str((folder / path).resolve())})
-                settings = msgspec.structs.replace(settings, models=models)
+        for name in settings.cameras:
+            try:
+                settings.for_camera(name)
+            except ValueError as error:
+                raise ValueError(f"cameras.{name}.{error}") from None
         return settings
 
-    def for_camera(self, name: str) -> Camera:
-        """One camera's settings: its own optics if it has any, and its zones as well as everyone's."""
-        own = self.cameras.get(name)
+    def for_camera(self, name: str) -> "Settings":
+        """What is in force for one camera: its own changes, its own optics if it has any, and everyone's zones too."""
+        own, shared = self.cameras.get(name), self.camera
         if own is None:
-            return self.camera
-        optics = own if own.calibration or own.fov_deg else self.camera
-        return Camera(optics.calibration, optics.fov_deg, self.camera.ignore + own.ignore)
+            return replace(self, cameras={}) if self.cameras else self
+        optics = own if own.calibration or own.fov_deg else shared
+        camera = Camera(optics.calibration, optics.fov_deg, shared.ignore + own.ignore, shared.zones | own.zones)
+        changes = {key: value for key in OVERRIDES if (value := getattr(own, key)) is not UNSET}
+        settings = replace(self, camera=camera, cameras={})
+        return settings.changed(changes) if changes else settings
 
     def to_mapping(self) -> dict[str, Any]:
         """Every value, as plain nested tables."""
@@ -154,11 +163,51 @@ def parse_assignments(assignments: Iterable[str]) -> dict[str, Any]:
 
 
 def _split_key(key: str) -> list[str]:
-    """The parts of a dotted key. A camera's name may hold dots of its own."""
+    """The parts of a dotted key. The name of a camera or a zone may hold dots of its own."""
     section, *rest = str(key).split(".")
-    if section == "cameras" and len(rest) > 2:
-        return [section, ".".join(rest[:-1]), rest[-1]]
-    return [section, *rest]
+    name: list[str] = []
+    if section == "cameras" and rest:
+        start = next((at for at in range(1, len(rest)) if _is_own_key(rest[at:])), len(rest) - (len(rest) > 1))
+        name, rest = [".".join(rest[:start])], rest[start:]
+    if section in ("camera", "cameras") and rest[:1] == ["zones"] and len(rest) > 2:
+        end = len(rest) - (rest[-1] in Zone.__struct_fields__)
+        rest = ["zones", ".".join(rest[1:end]), *rest[end:]]
+    return [section, *name, *rest]
+
+
+def _is_own_key(parts: list[str]) -> bool:
+    """Whether these parts can follow a camera's name."""
+    return parts[0] == "zones" or (
+        len(parts) == 2 and parts[0] in OVERRIDES and parts[1] not in Camera.__struct_fields__
+    )
+
+
+def _drop_removed(values: dict[str, Any]) -> None:
+    def drop(table: Any, *removed: Any) -> list[Any]:
+        if not isinstance(table, dict):
+            return []
+        for key in [key for key, value in table.items() if any(value is one for one in removed)]:
+            del table[key]
+        return [value for value in table.values() if isinstance(value, dict)]
+
+    for own in drop(values["cameras"], None, False):
+        drop(own, None)
+        for section in OVERRIDES:
+            drop(own.get(section), None)
+        drop(own.get("zones"), None, False)
+    drop(values["camera"].get("zones") if isinstance(values["camera"], dict) else None, None, False)
+
+
+def _locate_models(table: Any, before: dict[str, Any], folder: Path | None, prefix: str) -> None:
+    """Make the newly named files of a table's `models` absolute."""
+    models = table.get("models") if isinstance(table, dict) else None
+    if not isinstance(models, dict):
+        return
+    for name, path in models.items():
+        if isinstance(path, str) and path and path != before.get("models", {}).get(name):
+            if folder is None:
+                raise ValueError(f"{prefix}models.{name}: a file cannot be named from here")
+            models[name] = str((folder / path).resolve())
 
 
 def _merge(values: dict[str, Any], changes: Mapping[str, Any]) -> None:

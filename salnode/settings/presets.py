@@ -2,7 +2,9 @@
 
 from typing import Any
 
-_NOTHING_FITTED = {"context": 0.0, "backdrop": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 0.0}
+_NOTHING_FITTED = dict.fromkeys(
+    ("context", "gaze", "person", "vehicle", "animal", "thing", "backdrop", "popout", "motion", "likeness"), 0.0
+)
 _PUBLISHED: dict[str, Any] = {
     "segmentation": {
         "sample_rate": 0.04,
@@ -16,7 +18,7 @@ _PUBLISHED: dict[str, Any] = {
         "weak_border": 5.5,
     },
     "weights": _NOTHING_FITTED | {"foreground": 1.0, "contrast": 0.5, "hue": 0.3, "location": 0.3, "size": 0.3},
-    "ranking": {"combine": "mean", "unit": "regions", "fixations": 5},
+    "ranking": {"combine": "mean", "unit": "regions", "threshold": 0.5, "fixations": 5},
     "contours": {"method": "local-oed", "shortest": 3},
     "tracking": {"enabled": False},
 }
@@ -38,7 +40,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         "crops": {"padding": 1.75},
     },
     "monitor": {
-        "weights": {"change": 9.0, "context": 2.5, "backdrop": 0.0, "popout": 0.0, "motion": 0.0, "likeness": 2.0},
-        "ranking": {"bias": -5.0, "seam": 0.4},
+        "weights": _NOTHING_FITTED | {"change": 9.0, "context": 2.5, "likeness": 2.0},
+        "tracking": {"fixed_camera": True},
+        "ranking": {"bias": -5.0, "threshold": 0.5, "seam": 0.4},
     },
 }

@@ -16,7 +16,7 @@ class Segmentation(Section, frozen=True):
     index: Annotated[Index, about("What chooses the number of clusters; `threshold` is `cut`.")] = "threshold"
     clusters: Annotated[int, about("A fixed number of clusters; 0 leaves it to `index`.", 0, 256)] = 0
     texture_weight: Annotated[float, about("Texture's weight beside colour; 0 skips texture.", 0, 10)] = 0.0
-    guidance: Annotated[float, about("Weight of context, change and faces as features.", 0, 200, "ΔE")] = 30.0
+    guidance: Annotated[float, about("Weight of objects, change and faces as features.", 0, 200, "ΔE")] = 30.0
     outlier: Annotated[float, about("A pixel this unlike all samples gets its own; 0 never.", 0, 200, "ΔE")] = 16.0
     reach: Annotated[float, about("Samples further apart never share a peak; 0 is no limit.", 0, 200, "ΔE")] = 12.0
     min_area: Annotated[float, about("Smaller regions are absorbed.", 0, 0.25, "of the frame")] = 0.002
@@ -32,9 +32,14 @@ def _weight(text: str) -> Meta:
 class Weights(Section, frozen=True):
     """One weight a factor. A factor with no weight is not computed."""
 
-    context: Annotated[float, _weight("On an object, says the fitted model of context.")] = 6.5
+    context: Annotated[float, _weight("On a salient object, says the context network.")] = 8.5
+    gaze: Annotated[float, _weight("On an object that people would look at.")] = 7.0
+    person: Annotated[float, _weight("On a person.")] = 3.0
+    vehicle: Annotated[float, _weight("On a vehicle.")] = 6.0
+    animal: Annotated[float, _weight("On an animal.")] = 4.0
+    thing: Annotated[float, _weight("On an object of any other kind.")] = 4.0
     popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 3.0
-    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -4.5
+    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -4.0
     motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
     likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 14.0
@@ -59,11 +64,11 @@ Unit = Literal["objects", "regions", "heads"]
 
 class Ranking(Section, frozen=True):
     combine: Annotated[Combination, about("How weighted factors become importance.")] = "logistic"
-    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -2.6
+    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -8.0
     unit: Annotated[Unit, about("What a fixation covers.")] = "objects"
-    threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.5
+    threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.25
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8
-    seam: Annotated[float, about("Touching objects stay apart where a seam is this clear.", 0, 1)] = 0.2
+    seam: Annotated[float, about("How clearly touching objects must differ to stay apart.", 0, 1)] = 0.2
     hue_deg: Annotated[
         float, about("The preferred L*a*b* hue: red 35, yellow 100, green 140, blue 300.", 0, 360, "°")
     ] = 35.0
@@ -91,6 +96,9 @@ class Contours(Section, frozen=True):
 
 class Tracking(Section, frozen=True):
     enabled: Annotated[bool, about("Whether anything is remembered between frames.")] = True
+    fixed_camera: Annotated[
+        bool, about("Whether the camera stands still, so that its own motion need not be found.")
+    ] = False
     memory_s: Annotated[float, about("How long a hidden object keeps its id.", 0, 60, "s")] = 1.5
     linger_s: Annotated[float, about("How long a lost fixation stays on the path.", 0, 5, "s")] = 0.0
     half_life_s: Annotated[float, about("Smoothing of importance and rank.", 0, 5, "s")] = 0.15
@@ -100,7 +108,9 @@ class Tracking(Section, frozen=True):
 class Gaze(Section, frozen=True):
     dwell_s: Annotated[float, about("How long the gaze rests on a fixation.", 0.05, 600, "s")] = 1.0
     inhibition_s: Annotated[float, about("Half-life of the inhibition of return.", 0.05, 600, "s")] = 5.0
-    interrupt: Annotated[float, about("A newcomer this important takes the gaze at once.", 0, 1)] = 0.95
+    interrupt: Annotated[
+        float, about("A newcomer more important than this takes the gaze at once; 1 is never.", 0, 1)
+    ] = 0.95
 
 
 class Events(Section, frozen=True):
@@ -117,4 +127,5 @@ class Models(Section, frozen=True):
     context: Annotated[str, about("A file of your own context weights; empty for the shipped ones.")] = ""
     faces: Annotated[str, about("A file of your own face weights.")] = ""
     contours: Annotated[str, about("A file of your own contour weights.")] = ""
-    face_pixels: Annotated[int, about("Faces are sought at about this size.", 4096, 2_100_000, "pixels")] = 102_400
+    smallest_head: Annotated[int, about("The least height of a head to find.", 10, 1000, "pixels of the frame")] = 24
+    face_pixels: Annotated[int, about("Faces are sought at this size or more.", 4096, 2_100_000, "pixels")] = 102_400

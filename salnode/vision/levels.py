@@ -39,7 +39,7 @@ class Window:
         low, high = self._ends
         clipped = np.count_nonzero((values < low) | (values > high)) / len(values)
         distance, width = np.abs(wanted - self._ends).max(), high - low
-        self._gliding |= clipped > SOME_CLIPPED or np.ptp(wanted) < UNDERUSED * width
+        self._gliding |= bool(clipped > SOME_CLIPPED or np.ptp(wanted) < UNDERUSED * width)
         self._gliding &= distance > SOME_CLIPPED * width
         if clipped > MOSTLY_CLIPPED:
             self._ends = wanted

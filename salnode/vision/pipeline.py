@@ -13,6 +13,7 @@ from salnode.result import Event, Result
 from salnode.settings import Calibration, Settings
 from salnode.vision.contours import energy_contours, fitted_contours, support
 from salnode.vision.cues.extractor import CueExtractor, Cues
+from salnode.vision.cues.extractor import needed_size as needed_size
 from salnode.vision.image import as_bgr, check_image, working_size
 from salnode.vision.importance.heads import head_targets
 from salnode.vision.importance.ranking import rank_regions
@@ -25,8 +26,10 @@ from salnode.vision.segmentation import segment
 from salnode.vision.tracking.attention import Attention
 from salnode.vision.tracking.events import PendingEvents
 
-SHORTEST_STEP_S, LONGEST_STEP_S = 0.001, 2.5
-"""Frames closer in time count as this far apart. Frames further apart, and than the memory, do not follow on."""
+SHORTEST_STEP_S = 0.001
+"""Frames closer in time count as this far apart."""
+BRIEF_GAP_S, USUAL_GAPS, LONGEST_GAP_S = 2.5, 3, 90.0
+"""A frame follows on from the last after a brief gap, or after a few times the gap before, up to the longest."""
 
 
 class Pipeline:
@@ -37,12 +40,17 @@ class Pipeline:
         self.camera = camera
         self._extractor, self._attention = CueExtractor(), Attention(first_id)
         self._window = Window()
-        self._seq, self._stamp_ns = -1, 0
+        self._seq, self._stamp_ns, self._gap_s = -1, 0, LONGEST_GAP_S
         self._sizes: tuple[tuple[int, int], ...] = ()
         self.configure(Settings() if settings is None else settings)
 
     @property
     def settings(self) -> Settings:
+        return self._given
+
+    @property
+    def own_settings(self) -> Settings:
+        """What is in force for this camera."""
         return self._settings
 
     @property
@@ -60,12 +68,12 @@ class Pipeline:
             raise TypeError(
                 f"settings must be a salnode.Settings, such as Settings.preset('default'); got {settings!r}"
             )
-        settings = settings.changed({})
+        given = settings.changed({})
+        settings = given.for_camera(self.camera)
         fitted = settings.contours.method == "fitted"
-        network = network_for("contours", support.SHAPE, settings.models.contours) if fitted else None
-        optics = settings.for_camera(self.camera)
-        self._extractor.configure(settings, optics.ignore)
-        self._settings, self._contour_network, self._optics = settings, network, optics
+        network = network_for("contours", (support.SHAPE,), settings.models.contours) if fitted else None
+        self._extractor.configure(settings)
+        self._given, self._settings, self._contour_network = given, settings, network
 
     def process(
         self,
@@ -96,16 +104,16 @@ class Pipeline:
         if image_bgr.itemsize == 2:
             self._window.follow(image_bgr, elapsed_s)
 
-        cues = self._extractor.extract(self.as_bgr(image_bgr), size, elapsed_s)
-        segments = segment(cues.lab, settings.segmentation)
-        scene = Scene(segments, settings.ranking, cues.planes, self._attention.sought)
+        cues = self._extractor.extract(self.as_bgr(image_bgr), frame_size, size, elapsed_s)
+        segments = segment(cues.guided_lab, settings.segmentation)
+        scene = Scene(segments, settings.ranking, cues.planes, cues.maps, self._attention.sought)
         ranked = rank_regions(scene, settings.weights)
         by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
-        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked.importance)
-        tracks, gaze = self._attention.step(targets, scene, cues.ego_motion, elapsed_s, settings)
+        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked)
+        tracks = self._attention.track(targets, scene, cues.ego_motion, elapsed_s, settings)
 
         report = Report(frame_size, segments, ranked)
-        path = report.path(tracks, settings.crops.padding, self._lens(frame_size, calibration))
+        path = report.path(tracks, targets.members, settings.crops.padding, self._lens(frame_size, calibration))
         return Result(
             camera=self.camera,
             seq=seq,
@@ -116,10 +124,10 @@ class Pipeline:
             labels=report.labels(),
             regions=report.regions(),
             path=path,
-            gaze=path[tracks.index(gaze)] if gaze else None,
+            gaze=self._attention.gaze(tracks, path, elapsed_s, settings),
             contours=self._contours(cues, scene, report) if contours else [],
             scene_change=cues.scene_change,
-            events=self._events(self._attention.detect_events(tracks, path, cues.scene_change, settings)),
+            events=self._events(self._attention.events(tracks, path, cues.scene_change, settings)),
         )
 
     def hold(self, id: int) -> None:
@@ -147,20 +155,22 @@ class Pipeline:
         """The seconds since the last frame. A frame that cannot follow on from that one ends the tracks."""
         tracking = self._settings.tracking
         elapsed_s = (stamp_ns - self._stamp_ns) / 1e9 if self._sizes else 0.0
-        if sizes != self._sizes or not 0 <= elapsed_s <= max(tracking.memory_s, LONGEST_STEP_S) or not tracking.enabled:
+        longest_s = max(tracking.memory_s, BRIEF_GAP_S, min(USUAL_GAPS * self._gap_s, LONGEST_GAP_S))
+        if sizes != self._sizes or not 0 <= elapsed_s <= longest_s or not tracking.enabled:
             self._extractor.forget_motion()
             self._attention.forget()
+        self._gap_s = elapsed_s if self._sizes else LONGEST_GAP_S
         self._seq, self._stamp_ns, self._sizes = seq, stamp_ns, sizes
-        return min(max(elapsed_s, SHORTEST_STEP_S), LONGEST_STEP_S)
+        return min(max(elapsed_s, SHORTEST_STEP_S), longest_s)
 
     def _lens(self, frame_size: tuple[int, int], sent: Calibration | None) -> Calibration | None:
-        optics = self._optics
+        optics = self._settings.camera
         return optics.calibration or (pinhole(*frame_size, optics.fov_deg) if optics.fov_deg else sent)
 
     def _contours(self, cues: Cues, scene: Scene, report: Report) -> list[Floats]:
         settings = self._settings.contours
         if self._contour_network:
-            return report.contours(fitted_contours(self._contour_network, cues.lab[:3], scene, settings))
+            return report.contours(fitted_contours(self._contour_network, cues.lab, scene, settings))
         return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method != "none" else []
 
     def _events(self, pending: PendingEvents) -> list[Event]:
@@ -170,12 +180,6 @@ class Pipeline:
 def analyze(image_bgr: Array, settings: Settings | None = None) -> Result:
     """Analyse one still, keeping no state. Its stamp is 0."""
     return Pipeline(settings).process(image_bgr, 0)
-
-
-def needed_size(width: int, height: int, settings: Settings) -> tuple[int, int]:
-    """The largest size at which the pipeline looks at a frame, and so the least at which to decode it."""
-    face_pixels = settings.models.face_pixels if settings.weights.face else 0
-    return working_size(width, height, max(settings.segmentation.working_pixels, face_pixels))
 
 
 @cache

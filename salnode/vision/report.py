@@ -7,14 +7,14 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.bearings import bearings
-from salnode.result import Box, Fixation, Region
+from salnode.result import KINDS, Fixation, Region
 from salnode.settings import Calibration
 from salnode.vision.contours.tracing import Polylines
 from salnode.vision.importance.ranking import Ranked
-from salnode.vision.kernels import f32, kernel
+from salnode.vision.kernels import f32, inlined, kernel
 from salnode.vision.kernels.graphs import renumbered
 from salnode.vision.segmentation import Segments
-from salnode.vision.tracking.tracker import Track
+from salnode.vision.tracking.aiming import is_resting
 
 
 class Report:
@@ -42,57 +42,51 @@ class Report:
         points = _placed(lines.points, *self._scale, *self._size)
         return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
-    def path(self, tracks: list[Track], padding: float, lens: Calibration | None) -> list[Fixation]:
-        """The tracks as fixations. They change places reluctantly, so none gets more importance than the one above."""
-        across, down = self._scale
-        places = [self._place(track) for track in tracks]
-        angles = (
-            bearings([place[:2] for place in places], self._size, lens)
-            if lens and tracks
-            else [(None, None)] * len(tracks)
-        )
-        path, ceiling, rank = [], 1.0, self._rank.tolist()
-        for track, (x, y, regions), (yaw, pitch) in zip(tracks, places, angles, strict=True):
-            ceiling = min(ceiling, track.importance)
-            drift = 0j if track.visible else track.centre - track.target.centre
-            left, top, right, bottom = track.target.bounds
-            edges = (
-                (left + drift.real) * across,
-                (top + drift.imag) * down,
-                (right + drift.real) * across,
-                (bottom + drift.imag) * down,
-            )
-            velocity = (0.0, 0.0) if track.resting else (track.velocity.real * across, track.velocity.imag * down)
-            numbers = tuple(sorted(rank[region] for region in regions))
-            path.append(
-                Fixation(
-                    track.id,
-                    x,
-                    y,
-                    self._box(*edges),
-                    _crop(*edges, padding),
-                    ceiling,
-                    numbers,
-                    track.age_s,
-                    velocity,
-                    yaw,
-                    pitch,
-                )
-            )
+    def path(self, tracks: Array, members: Bytes, padding: float, lens: Calibration | None) -> list[Fixation]:
+        """The tracks as fixations. `members` is that of this frame's `Targets`."""
+        labels, path, start = self._segments.labels, [], 0
+        reals, wholes, regions = _fixations(tracks, members, labels, self._order, *self._size, padding)
+        numbers, rows = regions.tolist(), reals.tolist()
+        angles = bearings([row[:2] for row in rows], self._size, lens) if lens and rows else repeat((None, None))
+        for (x, y, importance, age_s, across, down), (id, kind, end, *boxes), (yaw, pitch) in zip(
+            rows, wholes.tolist(), angles, strict=False
+        ):
+            box, crop, own, start = tuple(boxes[:4]), tuple(boxes[4:]), tuple(numbers[start:end]), end
+            path.append(Fixation(id, x, y, box, crop, importance, own, age_s, (across, down), yaw, pitch, KINDS[kind]))
         return path
 
-    def _place(self, track: Track) -> tuple[float, float, list[int]]:
-        """The pixel of the frame that a track points at, and its regions. A lost one has the region that is there."""
-        point = track.point if track.visible else track.centre + track.offset
-        rows, columns = self._segments.labels.shape
-        x, column = _to_frame(point.real, columns, self._size[0])
-        y, row = _to_frame(point.imag, rows, self._size[1])
-        return x, y, track.target.regions if track.visible else [int(self._segments.labels[row, column])]
 
-    def _box(self, left: float, top: float, right: float, bottom: float) -> Box:
-        width, height = self._size
-        x, y = min(max(math.ceil(left - 0.5), 0), width - 1), min(max(math.ceil(top - 0.5), 0), height - 1)
-        return x, y, max(min(math.ceil(right - 0.5), width) - x, 1), max(min(math.ceil(bottom - 0.5), height) - y, 1)
+@kernel
+def _fixations(
+    tracks: Array, members: Bytes, labels: Ints, order: Array, width: int, height: int, padding: float
+) -> tuple[Array, Array, Ints]:
+    """For each track, in the frame's pixels: x, y, importance, age and velocity; and id, kind, where its regions end,
+    box and crop. Then all their regions. A hidden track has the region that is there.
+
+    Tracks change places reluctantly, so none gets more importance than the one above.
+    """
+    reals, wholes = np.empty((len(tracks), 6)), np.empty((len(tracks), 11), np.int64)
+    regions, count, ceiling = np.empty(len(tracks) * len(order), np.int32), 0, 1.0
+    scale, size = (width / labels.shape[1], height / labels.shape[0]), (width, height)
+    for number, track in enumerate(tracks):
+        x, column = _to_frame(track.point.real, labels.shape[1], width)
+        y, row = _to_frame(track.point.imag, labels.shape[0], height)
+        for place, region in enumerate(order):
+            if members[track.target, region] > 0 if track.target >= 0 else region == labels[row, column]:
+                regions[count], count = place, count + 1
+        ceiling, moving = min(ceiling, 1 / (1 + math.exp(-track.logit))), not is_resting(track)
+        real, whole = reals[number], wholes[number]
+        real[0], real[1], real[2], real[3] = x, y, ceiling, track.age_s
+        real[4], real[5] = (track.velocity.real * scale[0], track.velocity.imag * scale[1]) if moving else (0.0, 0.0)
+        whole[0], whole[1], whole[2] = track.id, track.kind, count
+        drift, seen = 0j if track.target >= 0 else track.centre - track.seen_centre, track.seen_bounds
+        side = math.ceil(padding * max((seen[2] - seen[0]) * scale[0], (seen[3] - seen[1]) * scale[1]))
+        for axis, shift in enumerate((drift.real, drift.imag)):
+            low, high = (seen[axis] + shift) * scale[axis], (seen[2 + axis] + shift) * scale[axis]
+            whole[3 + axis] = first = min(max(math.ceil(low - 0.5), 0), size[axis] - 1)
+            whole[5 + axis] = max(min(math.ceil(high - 0.5), size[axis]) - first, 1)
+            whole[7 + axis], whole[9 + axis] = round((low + high - side) / 2), side
+    return reals, wholes, regions[:count]
 
 
 @kernel
@@ -119,13 +113,9 @@ def _placed(points: Floats, across: float, down: float, width: int, height: int)
     return placed
 
 
+@inlined
 def _to_frame(position: float, working: int, full: int) -> tuple[float, int]:
     """Along one axis: the frame's pixel nearest to `position` within its working pixel, and that working pixel."""
     cell = min(max(round(position), 0), working - 1)
     first, last = math.ceil(cell * full / working - 0.5), math.ceil((cell + 1) * full / working - 0.5)
     return float(min(max(round((position + 0.5) * full / working - 0.5), first), last - 1)), cell
-
-
-def _crop(left: float, top: float, right: float, bottom: float, padding: float) -> Box:
-    side = math.ceil(padding * max(right - left, bottom - top))
-    return round((left + right - side) / 2), round((top + bottom - side) / 2), side, side

@@ -42,9 +42,9 @@ def precompile() -> None:
     gc.disable()
     for name in PRESETS:
         extractor = CueExtractor()
-        extractor.configure(Settings.preset(name), ())
+        extractor.configure(Settings.preset(name))
         for frame in _FRAMES:
-            extractor.extract(frame, frame.shape[1::-1], 0.04)
+            extractor.extract(frame, frame.shape[1::-1], frame.shape[1::-1], 0.04)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

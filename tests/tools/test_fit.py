@@ -1,3 +1,4 @@
+import itertools
 import json
 
 import cv2
@@ -6,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import salnode
-from salnode.vision.nn.format import save_network
+from salnode.vision.nn.format import SHIPPED, Layer, load_network
 from salnode.vision.nn.runtime import Network
 from tests.support.scenes import RED, discs, wall
 from tools.fit import fit
@@ -21,34 +22,85 @@ def folder(tmp_path):
     for x in (60, 150):
         cv2.imwrite(str(tmp_path / "images" / f"{x}.JPG"), discs((x, 80, 30, RED), on=wall(size=(240, 180))))
         cv2.imwrite(str(tmp_path / "masks" / f"{x}.png"), discs((x, 80, 30, (1, 1, 1)), on=wall(0, (240, 180))))
+    (tmp_path / "instances").symlink_to("masks")
+    (tmp_path / "kinds.json").write_text(json.dumps({"60": ["thing"], "150": ["vehicle"]}))
     (tmp_path / "boxes.json").write_text(json.dumps({f"{x}.JPG": [[x - 30, 50, 60, 60]] for x in (60, 150)}))
     return tmp_path
 
 
+def fitted(*arguments):
+    run = CliRunner().invoke(fit, list(map(str, arguments)))
+    assert run.exit_code == 0, run.exception
+
+
 @pytest.mark.parametrize(("job", "preset"), [("context", "default"), ("faces", "faces")])
 def test_a_seed_repeats_a_fit_of_ones_own_folder_and_the_pipeline_takes_it(folder, job, preset):
+    sources = (
+        [folder] if job == "faces" else ["--scenes", folder, "--objects", folder, "--start", SHIPPED / "context.npz"]
+    )
     for name in "ab":
-        run = CliRunner().invoke(fit, [job, str(folder), "--steps", "3", "--out", str(folder / f"{name}.npz")])
-        assert run.exit_code == 0, run.exception
+        fitted(job, *sources, "--steps", 2, "--out", folder / f"{name}.npz")
     np.testing.assert_equal(dict(np.load(folder / "a.npz")), dict(np.load(folder / "b.npz")))
     shipped, image = salnode.Settings.preset(preset), discs((300, 200, 80, RED))
     own = shipped.changed({f"models.{job}": str(folder / "a.npz")})
     assert salnode.analyze(image, own).regions != salnode.analyze(image, shipped).regions
 
 
+def test_appearance_is_fitted_beside_unchanged_maps(folder):
+    fitted(
+        "appearance",
+        SHIPPED / "context.npz",
+        "--scenes",
+        folder,
+        "--faces",
+        folder,
+        "--steps",
+        5,
+        "--out",
+        folder / "a.npz",
+    )
+    image = cv2.resize(discs((300, 200, 80, RED)), (224, 160))
+    (maps, features), (own_maps, own_features) = (
+        Network(path)(image) for path in (SHIPPED / "context.npz", folder / "a.npz")
+    )
+    np.testing.assert_allclose(own_maps, maps, atol=0.2)
+    assert np.isfinite(own_features).all() and not np.allclose(own_features, features)
+
+
+def test_an_interrupted_fit_resumes_to_the_same_weights(tmp_path, monkeypatch):
+    from tools.fitting import training
+
+    def run(name, fail_after=None):
+        calls = itertools.count(1)
+
+        def loss(outputs, wanted):
+            if next(calls) == fail_after:
+                raise KeyboardInterrupt
+            return {"error": (outputs - wanted).square().mean()}
+
+        def example(rng):
+            return rng.integers(256, size=(4, 4, 3), dtype=np.uint8), np.ones((1, 4, 4), np.float32)
+
+        training.fit_network([Layer(8), Layer(8), Layer(1)], example, loss, training.Run(5, 0, tmp_path / name))
+        return next(calls) - 1, dict(np.load(tmp_path / name))
+
+    monkeypatch.setattr(training, "STEPS_A_CHECKPOINT", 2)
+    with pytest.raises(KeyboardInterrupt):
+        run("a.npz", fail_after=4)
+    np.testing.assert_equal(run("a.npz"), (3, run("b.npz")[1]))
+
+
 def test_a_picture_without_a_mask_is_named(folder):
     (folder / "masks" / "60.png").unlink()
-    assert "60.JPG: no mask" in str(CliRunner().invoke(fit, ["context", str(folder), "--out", "unused"]).exception)
+    run = CliRunner().invoke(fit, ["context", "--objects", str(folder), "--out", "unused"])
+    assert "60.JPG: no mask" in str(run.exception)
 
 
-def test_the_saved_network_computes_what_pytorch_does(tmp_path):
-    from tools.fitting import context, training
+def test_the_shipped_network_computes_what_pytorch_does_and_starting_from_it_changes_nothing(tmp_path):
+    from tools.fitting import context, twin
 
-    torch.manual_seed(0)
-    network = training.Network(context.PLAN, 3)
-    images = torch.randint(256, (2, 96, 128, 3), dtype=torch.uint8)
-    network(images)  # gives batch normalisation something to fold
-    save_network(tmp_path / "n.npz", network.eval().fitted(images))
+    images = torch.from_numpy(np.stack([cv2.resize(discs((x, 200, 80, RED)), (224, 160)) for x in (100, 400)]))
+    network = twin.Twin(context.PLAN)
+    network.start_from(load_network(SHIPPED / "context.npz"), images)
     expected = network(images)[0].detach().numpy().transpose(1, 2, 0)
-    got = Network(tmp_path / "n.npz")(images[0].numpy())[..., :12]
-    np.testing.assert_allclose(got, expected, atol=0.05 * np.abs(expected).max())
+    assert (Network(SHIPPED / "context.npz")(images[0].numpy())[0] - expected).std() < 0.05 * expected.std()

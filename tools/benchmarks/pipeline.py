@@ -44,9 +44,10 @@ STAGES = {
     "density": ["segmentation.find_modes"],
     "hierarchy": ["segmentation.cut_at_threshold"],
     "regions, clean-up": ["segmentation.regions_of"],
+    "objects": ["importance.scene.find_objects"],
     "factors": ["pipeline.rank_regions"],
-    "grouping": ["pipeline.find_targets", "pipeline.head_targets"],
-    "tracks, gaze": ["pipeline:Attention.step"],
+    "targets": ["pipeline.find_targets", "pipeline.head_targets"],
+    "tracks, gaze": ["pipeline:Attention.track", "pipeline:Attention.gaze", "pipeline:Attention.events"],
     "contours": ["pipeline:Pipeline._contours"],
     "result": ["pipeline:Report.regions", "pipeline:Report.path", "pipeline:Report.labels"],
 }

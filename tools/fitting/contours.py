@@ -19,9 +19,9 @@ from salnode.vision.image import working_size
 from salnode.vision.importance.scene import Scene
 from salnode.vision.nn.format import Layer
 from salnode.vision.segmentation import segment
+from tools.fitting.generated import plain_scene
 from tools.fitting.photos import pictures_in, read, refilm
-from tools.fitting.scenes import plain_scene
-from tools.fitting.training import fit_network
+from tools.fitting.training import Run, fit_network
 
 PLAN = [Layer(32, size=1), Layer(16, size=1), Layer(1, size=1)]
 TOLERANCE = 0.0065
@@ -38,11 +38,11 @@ def drawn_photos(folder: Path) -> Iterator[tuple[Bytes, list[Array]]]:
 def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> Array:
     """(ridge points, CUES + 1): the cues, then the share of people who drew a line nearer to it than to any other."""
     extractor = CueExtractor()
-    extractor.configure(settings, ())
+    extractor.configure(settings)
     size = working_size(*image.shape[1::-1], settings.segmentation.working_pixels)
-    cues = extractor.extract(image, size, 0)
+    cues = extractor.extract(image, image.shape[1::-1], size, 0)
     found = find_candidates(
-        cues.lab[:3], Scene(segment(cues.lab, settings.segmentation), settings.ranking, cues.planes)
+        cues.lab, Scene(segment(cues.guided_lab, settings.segmentation), settings.ranking, cues.planes)
     )
     ours = KDTree((found.ridges.points + 0.5) * image.shape[1::-1] / size - 0.5)
     drawn = np.zeros((len(drawings), ours.n + 1))
@@ -66,33 +66,29 @@ def examples(folder: Path, settings: Settings, rng: Generator) -> Iterator[Array
             seen = refilm(seen, rng, grey_share=0.2) if variant > 2 else seen
             yield labelled_points(seen, [drawing[window][mirror] for drawing in drawings], settings)
         for _ in range(2):  # the photos hold no plain shapes and no bare walls
-            picture, objects = plain_scene(rng)
+            scene = plain_scene(rng)
+            picture, objects = scene.image, scene.instances
             outlines = cv2.morphologyEx(
-                cv2.resize(objects, None, fx=3, fy=3, interpolation=cv2.INTER_NEAREST),
+                cv2.resize(objects, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST),
                 cv2.MORPH_GRADIENT,
                 np.ones((2, 2)),
             )
-            points = labelled_points(
-                cv2.resize(picture, None, fx=3, fy=3),
-                [outlines],
-                settings.changed({"segmentation.working_pixels": objects.size}),
-            )
+            points = labelled_points(cv2.resize(picture, None, fx=2, fy=2), [outlines], settings)
             yield points[rng.permutation(len(points))[:600]]
 
 
-def loss(outputs: Tensor, drawn: Tensor) -> Tensor:
+def loss(outputs: Tensor, drawn: Tensor) -> dict[str, Tensor]:
     """A point is right if anyone drew it, and worth more the more people did."""
-    return functional.binary_cross_entropy_with_logits(
-        outputs[:, 0], (drawn > 0).float(), 1 + (drawn > 0) * (2 * drawn - 0.7)
-    )
+    weight = 1 + (drawn > 0) * (2 * drawn - 0.7)
+    return {"contour": functional.binary_cross_entropy_with_logits(outputs[:, 0], (drawn > 0).float(), weight)}
 
 
-def fit(folder: Path, context: str, steps: int, seed: int, out: Path) -> None:
+def fit(folder: Path, context: str, run: Run) -> None:
     settings = Settings().changed({"tracking.enabled": False, "models.context": context})
-    points = np.concatenate(list(examples(folder, settings, np.random.default_rng(seed))))
+    points = np.concatenate(list(examples(folder, settings, np.random.default_rng(run.seed))))
 
     def example(rng: Generator) -> tuple[Array, Array]:
         rows = points[rng.integers(len(points), size=(1, 64))]
         return rows[..., :CUES], rows[..., CUES]
 
-    fit_network(PLAN, example, loss, steps, seed, out, inputs=CUES)
+    fit_network(PLAN, example, loss, run)

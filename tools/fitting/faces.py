@@ -1,6 +1,5 @@
 """The face network: for each cell, whether a head is centred there, and that head's exact centre and height."""
 
-import json
 from pathlib import Path
 
 import cv2
@@ -11,10 +10,13 @@ from torch import Tensor
 from torch.nn import functional
 
 from salnode.arrays import Array, Bytes
-from salnode.vision.nn.format import FACE_HEIGHTS, FACE_STRIDE, Layer
-from tools.fitting.photos import log_uniform, masked_photos, read, refilm
-from tools.fitting.scenes import HELD_OUT, plain_scene
-from tools.fitting.training import fit_network
+from salnode.vision.cues.faces import FACE_HEIGHTS, FACE_STRIDE
+from salnode.vision.nn.format import Layer, load_network
+from tools.fitting.datasets import head_photos
+from tools.fitting.generated import plain_scene
+from tools.fitting.photos import log_uniform, refilm
+from tools.fitting.scenes import Sets
+from tools.fitting.training import Run, fit_network
 
 PLAN = [
     Layer(16, stride=2),
@@ -36,17 +38,15 @@ CELL_Y, CELL_X = (np.mgrid[:CELLS, :CELLS] + 0.5) * FACE_STRIDE
 class Patches:
     """Square patches of photos with heads, and of backdrops, whose object may be a person and so is not counted."""
 
-    def __init__(self, folder: Path, backdrops: Path | None) -> None:
-        boxes = json.loads((folder / "boxes.json").read_text(encoding="utf-8-sig"))
+    def __init__(self, folder: Path, sets: Sets) -> None:
         self.photos = []
-        for number, (name, heads) in enumerate(sorted(boxes.items()), start=1):
-            if heads and number % HELD_OUT:
-                pyramid = [read(folder / "images" / name)]
-                while min(pyramid[-1].shape[:2]) > 16:
-                    pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
-                self.photos.append((pyramid, np.array(heads, float)))
+        for photo, heads in head_photos(folder):
+            pyramid = [photo]
+            while min(pyramid[-1].shape[:2]) > 16:
+                pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
+            self.photos.append((pyramid, heads))
         self.heads = [(photo, head) for photo in self.photos for head in photo[1]]
-        self.backdrops = list(masked_photos(backdrops, longest=176)) if backdrops else []
+        self.backdrops = [(sample.image, sample.instances) for sample in sets.objects]
 
     def draw(self, rng: Generator) -> tuple[Bytes, Array]:
         kind = rng.random()
@@ -74,7 +74,7 @@ class Patches:
 
     def backdrop(self, rng: Generator) -> tuple[Bytes, Array]:
         if not self.backdrops or rng.random() < 0.15:
-            return plain_scene(rng)[0][:SIDE, :SIDE].copy(), np.ones((SIDE, SIDE), bool)
+            return plain_scene(rng).image[:SIDE, :SIDE].copy(), np.ones((SIDE, SIDE), bool)
         image, mask = self.backdrops[rng.integers(len(self.backdrops))]
         move = _move(rng.uniform(0.2, 0.8, 2) * mask.shape[::-1], log_uniform(rng, 0.8, 2), rng)
         return _warp(image, move, 0), _warp(mask.view(np.uint8), move, 0) == 0
@@ -128,14 +128,14 @@ def _targets(heads: Array, counted: Array) -> Array:
     return wanted
 
 
-def loss(outputs: Tensor, wanted: Tensor) -> Tensor:
+def loss(outputs: Tensor, wanted: Tensor) -> dict[str, Tensor]:
     on = wanted[:, 0]
     entropy = functional.binary_cross_entropy_with_logits(
         outputs[:, 0], on, wanted[:, 4] * (1 + 2 * on), reduction="sum"
     )
     misplaced = functional.smooth_l1_loss(outputs[:, 1:], wanted[:, 1:4], reduction="none", beta=0.1).sum(1)
-    return (entropy + 4 * torch.sum(misplaced * on)) / len(on)
+    return {"head": entropy / len(on), "place": 4 * torch.sum(misplaced * on) / len(on)}
 
 
-def fit(folder: Path, backdrops: Path | None, start: Path | None, steps: int, seed: int, out: Path) -> None:
-    fit_network(PLAN, Patches(folder, backdrops).draw, loss, steps, seed, out, start=start)
+def fit(folder: Path, sets: Sets, start: Path | None, run: Run) -> None:
+    fit_network(PLAN, Patches(folder, sets).draw, loss, run, load_network(start) if start else ())

@@ -1,131 +1,92 @@
-"""The PyTorch twin of salnode's network, and the loop that fits it."""
+"""The loop that fits a network, from checkpoints that it can resume."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
-from torch import Tensor, nn
-from torch.nn import functional
+from torch import Tensor
 from tqdm import trange
 
 from salnode.arrays import Array
-from salnode.vision.nn.format import GREY, SPREAD, Layer, LayerWeights, load_network, save_network
+from salnode.vision.nn.format import Layer, LayerWeights, save_network
+from tools.fitting.twin import Twin
 
 BATCH = 32
-PEAK_RATE, GENTLE_RATE = 6e-3, 4e-4
-NARROWEST = 0.1
-"""Of a layer's widest span. It leaves room for a channel that the examples hardly stir."""
+WARM_UP_STEPS, STEPS_A_CHECKPOINT = 100, 500
+STARTED_RATE = 0.2
+"""The share of the learning rate for layers that start from fitted weights."""
 
 Example = Callable[[np.random.Generator], tuple[Array, Array]]
-Loss = Callable[[Tensor, Tensor], Tensor]
+"""Draws a picture and its targets."""
+Loss = Callable[[Tensor, Tensor], dict[str, Tensor]]
+"""From a batch's outputs and targets to the terms of the loss, by name."""
 
 
-class Network(nn.Module):
-    """Weights are held as matrices, which is what the Muon optimiser steps."""
-
-    def __init__(self, plan: Sequence[Layer], inputs: int) -> None:
-        super().__init__()
-        self.plan = plan
-        counts = [inputs] + [layer.channels for layer in plan]
-        self.matrices = nn.ParameterList(
-            torch.randn(layer.channels, layer.size**2 * count) / (layer.size * count**0.5)
-            for layer, count in zip(plan, counts, strict=False)
-        )
-        self.norms = nn.ModuleList(nn.BatchNorm2d(layer.channels) for layer in plan[:-1])
-        self.bias = nn.Parameter(torch.zeros(plan[-1].channels))
-
-    def kernel(self, index: int) -> Tensor:
-        layer = self.plan[index]
-        return self.matrices[index].view(layer.channels, layer.size, layer.size, -1)
-
-    def forward(self, images_bgr: Tensor) -> Tensor:
-        return self.outputs(images_bgr)[-1]
-
-    def outputs(self, images_bgr: Tensor) -> list[Tensor]:
-        """Of each layer."""
-        x = ((images_bgr.float() - GREY) / SPREAD).permute(0, 3, 1, 2)
-        outputs: list[Tensor] = []
-        for index, layer in enumerate(self.plan):
-            padding = layer.size // 2 * layer.dilation
-            x = functional.conv2d(
-                x, self.kernel(index).permute(0, 3, 1, 2), None, layer.stride, padding, layer.dilation
-            )
-            if index == len(self.norms):
-                break
-            x = self.norms[index](x)
-            if layer.add >= 0:
-                earlier = outputs[layer.add]
-                x = earlier + (x if earlier.shape == x.shape else functional.interpolate(x, scale_factor=2))
-            x = functional.relu(x)
-            outputs.append(x)
-        return [*outputs, x.float() + self.bias[:, None, None]]
-
-    @torch.no_grad()
-    def start_from(self, layers: Sequence[LayerWeights]) -> None:
-        """Take fitted layers. Normalisation is folded into them, so here it is left to add the bias alone."""
-        if [fitted.layer for fitted in layers] != list(self.plan):
-            raise ValueError("the weights to start from are those of another network")
-        for index, (_, weights, bias, _) in enumerate(layers):
-            self.kernel(index).copy_(torch.from_numpy(weights).permute(3, 0, 1, 2))
-            (self.norms[index].bias if index < len(self.norms) else self.bias).copy_(torch.from_numpy(bias))
-        self.eval()
-
-    @torch.no_grad()
-    def fitted(self, images_bgr: Tensor) -> list[LayerWeights]:
-        """The layers with batch normalisation folded in, and the spans that their outputs have on these pictures."""
-        training, layers = self.training, []
-        outputs = self.eval().outputs(images_bgr)
-        self.train(training)
-        for index, layer in enumerate(self.plan):
-            weights, bias = self.kernel(index).permute(1, 2, 3, 0), self.bias
-            if index < len(self.norms):
-                norm = self.norms[index]
-                gain = norm.weight / (norm.running_var + norm.eps).sqrt()
-                weights, bias = weights * gain, norm.bias - norm.running_mean * gain
-            span = outputs[index].abs().amax(dim=(0, 2, 3)).numpy()
-            span = np.maximum(span, NARROWEST * span.max() + 1e-6)
-            layers.append(LayerWeights(layer, weights.detach().numpy(), bias.detach().numpy(), span))
-        return layers
+class Run(NamedTuple):
+    steps: int
+    seed: int
+    out: Path
+    """The file of weights. Until the run ends, its checkpoint lies beside it."""
 
 
 def fit_network(
     plan: Sequence[Layer],
     example: Example,
     loss: Loss,
-    steps: int,
-    seed: int,
-    out: Path,
-    inputs: int = 3,
-    start: Path | None = None,
+    run: Run,
+    start: Sequence[LayerWeights] = (),
+    rate: float = 6e-3,
+    frozen: int = 0,
 ) -> None:
-    """Fit on `steps` batches of examples, saving to `out` along the way."""
-    torch.manual_seed(seed)
-    rng = np.random.default_rng(seed)
-    network = Network(plan, inputs)
+    """Fit with Muon and AdamW at a linearly falling rate. `start` has weights for all layers, or for the first ones."""
+    torch.manual_seed(run.seed)
+    rng = np.random.default_rng(run.seed)
+    probes = torch.from_numpy(np.stack([example(rng)[0] for _ in range(min(8, run.steps) * BATCH)]))
+    network = Twin(plan, probes.shape[-1], frozen)
     if start:
-        network.start_from(load_network(start))
-    peak = GENTLE_RATE if start else PEAK_RATE
-    probes = torch.from_numpy(np.stack([example(rng)[0] for _ in range(8 * BATCH)]))
-    hidden = list(network.matrices)[1:-1]
-    rest = [parameter for parameter in network.parameters() if not any(parameter is matrix for matrix in hidden)]
-    optimisers = [
-        torch.optim.Muon(hidden, PEAK_RATE, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
-        torch.optim.AdamW(rest, PEAK_RATE, weight_decay=0.01),
-    ]
+        network.start_from(start, probes[: 2 * BATCH])
+    optimisers = _optimisers(network, len(start), rate)
+    parts, checkpoint, first = [network, *optimisers], run.out.with_suffix(".checkpoint"), 0
+    if checkpoint.exists():
+        first, states = torch.load(checkpoint, weights_only=True)
+        for part, state in zip(parts, states, strict=True):
+            part.load_state_dict(state)
     half_precision = torch.cpu._is_avx512_bf16_supported()
-    progress, running = trange(steps, mininterval=10), 0.0
+    progress, running = trange(first, run.steps, mininterval=30), dict[str, float]()
     for step in progress:
+        rng = np.random.default_rng([run.seed, step])
         images, targets = zip(*(example(rng) for _ in range(BATCH)), strict=True)
         with torch.autocast("cpu", torch.bfloat16, enabled=half_precision):
             outputs = network(torch.from_numpy(np.stack(images)))
-        error = loss(outputs, torch.from_numpy(np.stack(targets)))
-        error.backward()
+        terms = loss(outputs, torch.from_numpy(np.stack(targets)))
+        sum(terms.values()).backward()
         for optimiser in optimisers:
-            optimiser.param_groups[0]["lr"] = peak * min((step + 1) / 100, 1 - step / steps)
+            for group in optimiser.param_groups:
+                group["lr"] = group["peak"] * min((step + 1) / WARM_UP_STEPS, 1 - step / run.steps)
             optimiser.step()
             optimiser.zero_grad()
-        running += (error.item() - running) / min(step + 1, 200)
-        progress.set_postfix(loss=f"{running:.4f}", refresh=False)
-        if step % 500 == 0 or step == steps - 1:
-            save_network(out, network.fitted(probes))
+        for name, term in terms.items():
+            running[name] = running.get(name, 0) + (term.item() - running.get(name, 0)) / min(step - first + 1, 200)
+        progress.set_postfix(running, refresh=False)
+        if (step + 1) % STEPS_A_CHECKPOINT == 0:
+            torch.save((step + 1, [part.state_dict() for part in parts]), partial := checkpoint.with_suffix(".partial"))
+            partial.replace(checkpoint)
+            save_network(run.out, network.export(probes[: 2 * BATCH]))
+    save_network(run.out, network.export(probes))
+    checkpoint.unlink(missing_ok=True)
+
+
+def _optimisers(network: Twin, started: int, rate: float) -> list[torch.optim.Optimizer]:
+    """Muon for the hidden layers' matrices, and AdamW for the rest."""
+    hidden, rest = [], []
+    for index, (matrix, norm) in enumerate(zip(network.matrices, network.norms, strict=True)):
+        peak = rate * (STARTED_RATE if index < started else 1)
+        if matrix.requires_grad:
+            (rest if index == 0 or index in network.outputs else hidden).append({"params": [matrix], "peak": peak})
+        rest.append({"params": list(norm.parameters()), "peak": peak})
+    return [
+        torch.optim.Muon(hidden, rate, weight_decay=0.05, adjust_lr_fn="match_rms_adamw"),
+        torch.optim.AdamW(rest, rate, weight_decay=0.01, fused=True),
+    ]

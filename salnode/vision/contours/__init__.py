@@ -37,6 +37,6 @@ def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Conto
 
 
 def _trace(ridges: Ridges, chains: Chains, weak: Bools, strong: Bools, scene: Scene, settings: Contours) -> Polylines:
-    if "ignored" in scene.planes:
-        weak &= scene.planes["ignored"].take(ridges.pixels) == 0
+    if scene.planes.ignored is not None:
+        weak &= scene.planes.ignored.take(ridges.pixels) == 0
     return Polylines(*strong_stretches(ridges.points, *chains, weak, strong, settings.shortest))

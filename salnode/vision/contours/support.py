@@ -39,6 +39,7 @@ class Candidates(NamedTuple):
 
 def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candidates:
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
+    assert scene.planes.context is not None and scene.planes.outline is not None
     fine = colour_energy(lab)
     energy, half, pooled = fine[2], halved(lab), halved(fine[2:3])[0]
     overall, local = frame_sigma(energy), local_power(pooled, WINDOW // 2)
@@ -48,7 +49,7 @@ def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candi
     chains = link(ridges, energy.shape)
     broad = half, colour_energy(half), local, cv2.blur(np.sqrt(pooled), (3, 3))
     regions = scene.segments.labels, scene.means, scene.areas
-    cues = _describe(*ridges, fine, overall, *broad, scene.planes["context"], scene.planes["outline"], *regions)
+    cues = _describe(*ridges, fine, overall, *broad, scene.planes.context, scene.planes.outline, *regions)
     return Candidates(
         ridges, chains, energy.take(ridges.pixels) > floor, _with_chain_cues(cues, ridges.normals, *chains)
     )
@@ -56,7 +57,7 @@ def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candi
 
 def contour_logits(network: Network, candidates: Candidates) -> Floats:
     """Each ridge point's log odds of being a contour that a person would draw, pooled along its chain."""
-    logits = network(candidates.cues.reshape(-1, ROW, CUES))[..., 0].ravel()
+    logits = network(candidates.cues.reshape(-1, ROW, CUES))[0][..., 0].ravel()
     return pool_along(logits[: len(candidates.ridges.pixels)], *candidates.chains)
 
 

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bools, Bytes, Floats, Ints
+from salnode.vision.cues.planes import Planes
 from salnode.vision.kernels import f32, kernel
 from salnode.vision.kernels.decay import decay
 from salnode.vision.segmentation.regions import border_pixels
@@ -34,12 +35,10 @@ class BackgroundModel:
         self._log_gain = self._age_s = self._usual_share = 0.0
         return np.zeros(image.shape[1:], np.float32)
 
-    def step(
-        self, image_bgr: Bytes, planes: dict[str, Floats], elapsed_s: float, absorb_s: float
-    ) -> tuple[Floats, bool]:
+    def step(self, image_bgr: Bytes, planes: Planes, elapsed_s: float, absorb_s: float) -> tuple[Floats, bool]:
         """The `change` factor at each pixel, and whether the scene as a whole is changing."""
         image = np.array(cv2.split(image_bgr), np.float32)
-        objects = planes["context"] if "context" in planes else np.zeros_like(image[0])
+        objects = np.zeros_like(image[0]) if planes.context is None else planes.context
         self._settle_s -= elapsed_s
         if self._mean.shape != image.shape or self._settle_s > 0:
             return self._restart(image, objects), self._settle_s > 0
@@ -48,8 +47,8 @@ class BackgroundModel:
         self._log_gain = self._log_gain * decay(elapsed_s, 0.5) + math.log(float(gains.mean()))
         noise = float(_median(np.square(image[:, ::5, ::5] - self._mean[:, ::5, ::5])).mean()) / 0.455
         change, squares = _compare(image, self._mean, self._variance, noise)
-        if "ignored" in planes:
-            change *= 1 - planes["ignored"]
+        if planes.ignored is not None:
+            change *= 1 - planes.ignored
         changed = cv2.medianBlur((change > 0.5).view(np.uint8), 3)
         if abs(self._log_gain) > 0.15 or self._all_different(changed, image, noise, elapsed_s):
             self._settle_s = SETTLE_S

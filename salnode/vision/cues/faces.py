@@ -7,13 +7,20 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
+from salnode.settings.sections import Models
+from salnode.vision.image import working_size
 from salnode.vision.kernels import kernel
-from salnode.vision.nn.format import FACE_HEIGHTS, FACE_STRIDE
 from salnode.vision.nn.runtime import Network, Shape
 from salnode.vision.shrink import shrink
 
+FACE_STRIDE = 8
+FACE_HEIGHTS = (8, 72)
+"""The head heights, in pixels of its input, that the network answers to."""
 SHAPE = Shape(3, 4, FACE_STRIDE)
 HEAD_ASPECT = 1.5
+SURE_HEIGHT = 10
+"""The least height, in pixels of its input, at which the network finds most heads."""
+MAX_PIXELS = 2_100_000
 FAINTEST_LOGIT = -1.5
 MAX_VOTES, MAX_HEADS = 300, 80
 SAME_HEAD = 0.4
@@ -28,19 +35,27 @@ class Head(NamedTuple):
     x: float
     y: float
     height: float
+    appearance: Floats | float = 0.0
+    """Its descriptor, or 0 if unknown."""
+
+
+def search_size(width: int, height: int, models: Models) -> tuple[int, int]:
+    """The size at which a frame is searched: large enough for the smallest head, and at least `face_pixels`."""
+    pixels = min(round(width * height * (SURE_HEIGHT / models.smallest_head) ** 2), MAX_PIXELS)
+    return working_size(width, height, max(pixels, models.face_pixels))
 
 
 def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[Head]:
     """The heads in a picture, best first. Each quartering of it serves heads four times as tall."""
     votes, level = [], image_bgr
     while True:
-        votes.append(_votes(network(level), working_width / level.shape[1]))
+        votes.append(_votes(network(level)[0], working_width / level.shape[1]))
         if min(level.shape[:2]) <= FACE_HEIGHTS[1]:
             break
         level = shrink(level, (round(level.shape[1] / 4), round(level.shape[0] / 4)))
     every = np.concatenate(votes)
     surest = every.take((-every[:, 0]).argsort(kind="stable")[:MAX_VOTES], axis=0)
-    return list(map(Head._make, _count_votes(surest)[:MAX_HEADS].tolist()))
+    return [Head(*head) for head in _count_votes(surest)[:MAX_HEADS].tolist()]
 
 
 @kernel
@@ -82,6 +97,6 @@ def _count_votes(votes: Floats) -> Floats:
 def paint_heads(heads: list[Head], shape: tuple[int, ...]) -> Floats:
     """The `face` factor at each working pixel: an ellipse for each head."""
     plane = np.zeros(shape, np.float32)
-    for score, x, y, height in reversed(heads):
+    for score, x, y, height, _ in reversed(heads):
         cv2.ellipse(plane, ((x - 0.5, y - 0.5), (height / HEAD_ASPECT, height), 0), (score,), -1)
     return plane

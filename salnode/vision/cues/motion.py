@@ -11,17 +11,16 @@ from salnode.vision.kernels import f32, kernel, signed
 from salnode.vision.kernels.decay import decay
 from salnode.vision.kernels.picking import grid_quantile
 from salnode.vision.kernels.simd import LANES, fill, load, store
-from salnode.vision.nn.format import CONTEXT_SIZE
 
-WIDTH, HEIGHT = SIZE = CONTEXT_SIZE[0] // 2, CONTEXT_SIZE[1] // 2
-"""Motion is measured on the grid of the context maps."""
+WIDTH, HEIGHT = SIZE = 64, 48
+"""The grid on which motion is measured."""
 FULL_SPEED = 4.0
 """Grid cells a second at which `motion` is half: a sixteenth of the frame's width."""
 FLOW_ERROR = 0.05
 """Cells of flow that may be no more than error."""
 DOUBT = 12.0
 """Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
-CUT_SHARE = 0.55
+CUT_SHARE, RELIT_GAIN = 0.55, 1.25
 _AS_SHARES = -np.array([[1, HEIGHT / WIDTH, 1 / WIDTH], [WIDTH / HEIGHT, 1, 1 / HEIGHT]], np.float32)
 
 
@@ -38,35 +37,49 @@ class EgoMotion(NamedTuple):
 STILL = EgoMotion(np.zeros((2, 3), np.float32), False, False)
 
 
+class Motion(NamedTuple):
+    """The arrays are on the grid of `SIZE`. The last two are `None` if the frame does not follow on from another."""
+
+    ego: EgoMotion = STILL
+    factor: Floats = np.zeros((HEIGHT, WIDTH), np.float32)
+    """The `motion` factor."""
+    flow: Floats | None = None
+    kept: Floats | None = None
+    """The share of the past that a map should keep when it is carried along the flow."""
+
+
 class MotionEstimator:
-    """Follows the optical flow, and carries maps along it so that they are steady without lagging."""
+    """Follows the optical flow, and splits it into the camera's part and the rest."""
 
     def __init__(self) -> None:
         self._grey: Array | None = None
-        self._carried: Floats = np.zeros(0, np.float32)
+        self._factor = Motion().factor
 
     def forget(self) -> None:
         self._grey = None
 
-    def step(self, thumbnail_bgr: Bytes, maps: Floats, elapsed_s: float, half_life_s: float) -> EgoMotion:
-        """Take a picture of `CONTEXT_SIZE` and its maps. They are steadied in place, and the last becomes `motion`."""
-        grey = cv2.resize(cv2.cvtColor(thumbnail_bgr, cv2.COLOR_BGR2GRAY), SIZE, interpolation=cv2.INTER_AREA)
-        before, self._grey = self._grey, grey
-        ego_motion = STILL
-        if before is not None:
-            pair, gain = _match_brightness(grey, before)
-            flow, then = find_flow(pair)
-            camera, camera_flow = fit_camera(flow, pair[0])
-            residuals, lost = _residuals(pair[0], warp(then, flow), warp(then, camera_flow))
-            ego_motion = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 0.8 < gain < 1.25)
-            if not ego_motion.cut:
-                mismatch, unexplained, left_over = residuals
-                noise = grid_quantile(unexplained, 0, 4, 0.5)
-                evidence = cv2.blur(cv2.threshold(unexplained - (3 * noise + 1), 0, 0, cv2.THRESH_TOZERO)[1], (7, 7))
-                _moving(maps[-1], flow - camera_flow, left_over, evidence, noise, FULL_SPEED * elapsed_s)
-                _blend(maps, warp(self._carried, flow), cv2.blur(mismatch, (3, 3)), decay(elapsed_s, half_life_s))
-        self._carried = pad_edges(maps)
-        return ego_motion
+    def step(self, image_bgr: Bytes, elapsed_s: float, half_life_s: float) -> Motion:
+        thumbnail = cv2.resize(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY), (2 * WIDTH, 2 * HEIGHT))
+        before, self._grey = self._grey, cv2.resize(thumbnail, SIZE, interpolation=cv2.INTER_AREA)
+        motion = Motion() if before is None else self._between(self._grey, before, elapsed_s, half_life_s)
+        self._factor = motion.factor
+        return motion
+
+    def _between(self, grey: Array, before: Array, elapsed_s: float, half_life_s: float) -> Motion:
+        pair, gain = _match_brightness(grey, before)
+        flow, then = find_flow(pair)
+        camera, camera_flow = fit_camera(flow, pair[0])
+        (mismatch, unexplained, left_over), lost = _residuals(pair[0], warp(then, flow), warp(then, camera_flow))
+        ego = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 1 / RELIT_GAIN < gain < RELIT_GAIN)
+        if ego.cut:
+            return Motion(ego)
+        noise, factor = grid_quantile(unexplained, 0, 4, 0.5), np.empty((HEIGHT, WIDTH), np.float32)
+        evidence = cv2.blur(cv2.threshold(unexplained - (3 * noise + 1), 0, 0, cv2.THRESH_TOZERO)[1], (7, 7))
+        _moving(factor, flow - camera_flow, left_over, evidence, noise, FULL_SPEED * elapsed_s)
+        carried = warp(pad_edges(self._factor[None]), flow)[0]
+        return Motion(
+            ego, factor, flow, _blend(factor, carried, cv2.blur(mismatch, (3, 3)), decay(elapsed_s, half_life_s))
+        )
 
 
 @kernel
@@ -110,21 +123,24 @@ def _moving(motion: Floats, flow: Floats, left_over: Floats, evidence: Array, no
 
 
 @kernel
-def _blend(maps: Floats, carried: Floats, mismatch: Array, kept: float) -> None:
-    """Mix in up to `kept` of the `carried` maps, less where the flow did not explain the picture."""
+def _blend(factor: Floats, carried: Floats, mismatch: Array, most: float) -> Floats:
+    """Mix in up to `most` of the `carried` factor, less where the flow fits badly. Gives the shares."""
+    shares = np.empty((HEIGHT, WIDTH), np.float32)
     for y in range(HEIGHT):
         for x in range(0, WIDTH, LANES):
-            doubt = (load(mismatch[y], x) + fill(DOUBT) * load(maps[-1, y], x)) * fill(1 / 12)
-            share = fill(kept) / (fill(1) + (doubt * doubt) * (doubt * doubt))
-            for index in range(len(maps)):
-                now = load(maps[index, y], x)
-                store(maps[index, y], x, now + share * (load(carried[index, y], x) - now))
+            now = load(factor[y], x)
+            doubt = (load(mismatch[y], x) + fill(DOUBT) * now) * fill(1 / DOUBT)
+            share = fill(most) / (fill(1) + (doubt * doubt) * (doubt * doubt))
+            store(factor[y], x, now + share * (load(carried[y], x) - now))
+            store(shares[y], x, share)
+    return shares
 
 
 @kernel
 def fit_camera(flow: Floats, grey: Floats) -> tuple[Floats, Floats]:
     """The (2, 3) affine map from x, y, 1 to the flow that most of the picture's detail shares; and that flow.
 
+    It is fitted by iteratively reweighted least squares (IRLS), with Geman-McClure weights of shrinking scale.
     Flat parts have no weight. If what agrees is all in one spot, that is an object and the camera is taken as still.
     """
     rows, columns, _ = flow.shape

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache
+from functools import lru_cache, partial
 
 import cv2
 import numpy as np
 
 from salnode.arrays import Array, Floats
+from salnode.result import KINDS
 from salnode.vision.cues.faces import HEAD_ASPECT
 from salnode.vision.importance.osberger import border, centre, grey_contrast, shape
 from salnode.vision.importance.scene import Scene
@@ -110,9 +111,10 @@ def popout(scene: Scene) -> Array:
 
 def backdrop(scene: Scene) -> Array | None:
     """How much of what has just this colour is off any object. It unmasks ground seen through a gap."""
-    if "context" not in scene.planes:
+    salient, objectness = scene.mean_of(scene.planes.context), scene.mean_of(scene.planes.objectness)
+    if salient is None or objectness is None:
         return None
-    areas = np.array([scene.areas * (1 - scene.mean_of("context")), scene.areas])
+    areas = np.array([scene.areas * (1 - np.maximum(salient, objectness)), scene.areas])
     off_object, alike = sum_over_alike(scene.colours, areas, VERY_SAME_COLOUR)
     share: Array = off_object / alike
     return share * share  # a thing may well share its colour with a little of the backdrop
@@ -143,11 +145,29 @@ def likeness(scene: Scene) -> Array | None:
     return close
 
 
+def gaze(scene: Scene) -> Array | None:
+    """How much people look at a region's object, at its best spot; or at the region itself, if it is on none."""
+    own = scene.mean_of(scene.planes.gaze)
+    return None if own is None else np.maximum(own, scene.objects.factors[-1])
+
+
+def _of_kind(kind: int, scene: Scene) -> Array | None:
+    """The chance that a region's object is of a kind, times the confidence that it is an object at all."""
+    return scene.objects.factors[kind] if scene.maps else None
+
+
 FACTORS: dict[str, Callable[[Scene], Array | None]] = {
-    factor.__name__: factor
-    for factor in (
-        *(popout, backdrop, likeness),
-        *(foreground, contrast, hue, location, size, saturation, skin, ellipse),
-        *(grey_contrast, shape, centre, border),
-    )
+    "context": lambda scene: scene.mean_of(scene.planes.context),
+    "motion": lambda scene: scene.mean_of(scene.planes.motion),
+    "change": lambda scene: scene.mean_of(scene.planes.change),
+    "face": lambda scene: scene.mean_of(scene.planes.face),
+    **{name: partial(_of_kind, kind) for kind, name in enumerate(KINDS)},
+    **{
+        factor.__name__: factor
+        for factor in (
+            *(gaze, popout, backdrop, likeness),
+            *(foreground, contrast, hue, location, size, saturation, skin, ellipse),
+            *(grey_contrast, shape, centre, border),
+        )
+    },
 }

@@ -19,21 +19,19 @@ class Ranked(NamedTuple):
     factors: Floats
     """(factors, regions)."""
     importance: Floats
+    logits: Floats
+    """Importance as log odds, which keep their order where importance rounds to 1."""
 
 
 def rank_regions(scene: Scene, weights: Weights) -> Ranked:
-    """Every factor that has a weight and something to say, and the importance that they add up to."""
-    columns = {}
-    for name in _weighted(weights):
-        values = scene.mean_of(name) if name in scene.planes else FACTORS[name](scene) if name in FACTORS else None
-        if values is not None:
-            columns[name] = values
+    """Every factor that has a weight and a value in this frame, and the importance that they add up to."""
+    columns = {name: values for name in _weighted(weights) if (values := FACTORS[name](scene)) is not None}
     used = np.array([getattr(weights, name) for name in columns], np.float32)
     factors = _within_range(np.array(list(columns.values()), np.float32).reshape(len(columns), len(scene.areas)))
-    importance = combine(factors, used, scene.ranking)
-    if "ignored" in scene.planes:
-        importance *= scene.mean_of("ignored") < 0.5
-    return Ranked(list(columns), used, factors, importance)
+    importance, logits = combine(factors, used, scene.ranking)
+    if (ignored := scene.mean_of(scene.planes.ignored)) is not None:
+        importance *= ignored < 0.5
+    return Ranked(list(columns), used, factors, importance, logits)
 
 
 @lru_cache(maxsize=16)
@@ -45,9 +43,11 @@ def _within_range(values: Array) -> Floats:
     return np.minimum(np.maximum(values, 0), 1)
 
 
-def combine(factors: Floats, weights: Floats, ranking: Ranking) -> Floats:
-    """Importance from 0 to 1, for each column of `factors`. `mean` is Lau (2000), 6.2."""
+def combine(factors: Floats, weights: Floats, ranking: Ranking) -> tuple[Floats, Floats]:
+    """Importance from 0 to 1, and as log odds, for each column of `factors`. `mean` is Lau (2000), 6.2."""
     total: Array = weights @ (factors * factors if ranking.combine == "squares" else factors)
     if ranking.combine == "logistic":
-        return sigmoid(total + np.float32(ranking.bias))
-    return _within_range(total / (sum(map(abs, weights.tolist())) or 1))
+        total += np.float32(ranking.bias)
+        return sigmoid(total), total
+    importance = _within_range(total / (sum(map(abs, weights.tolist())) or 1))
+    return importance, np.log((importance + np.float32(1e-6)) / (np.float32(1.000001) - importance))

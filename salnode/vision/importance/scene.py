@@ -4,9 +4,14 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.settings.sections import Ranking
+from salnode.vision.cues.context import CHANNELS, ContextMaps
+from salnode.vision.cues.planes import Planes
+from salnode.vision.importance.objects import find_objects
 from salnode.vision.kernels import f32, kernel, unsigned
 from salnode.vision.kernels.graphs import squared_distance
 from salnode.vision.segmentation import Segments
+
+_NO_VOTES = np.zeros((1, 1, CHANNELS), np.float32)
 
 
 class Scene:
@@ -14,12 +19,11 @@ class Scene:
         self,
         segments: Segments,
         ranking: Ranking,
-        planes: dict[str, Floats] | None = None,
+        planes: Planes | None = None,
+        maps: ContextMaps | None = None,
         sought: Floats | None = None,
     ) -> None:
-        self.segments, self.ranking = segments, ranking
-        self.planes = planes or {}
-        """What is known at each working pixel, by name: from a fitted model, earlier frames or the settings."""
+        self.segments, self.ranking, self.planes, self.maps = segments, ranking, planes or Planes(), maps
         self.sought = sought
         """(colours, 3): the L*a*b* of the thing that is being looked for."""
         graph = segments.graph
@@ -35,13 +39,17 @@ class Scene:
         """Its mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
         self.steps: Floats = outlines[2]
         """The mean step in colour between the pixels on either side of its outline."""
-        self._means_of: dict[str, Floats] = {}
+        self._means_of: dict[int, Floats] = {}
+        objectness = self.mean_of(self.planes.objectness)
+        self.objects = find_objects(
+            segments, maps.cells if maps else _NO_VOTES, self.areas if objectness is None else objectness, ranking.seam
+        )
 
-    def mean_of(self, plane: str) -> Floats:
+    def mean_of(self, plane: Floats | None) -> Floats | None:
         """Each region's mean of one of the `planes`."""
-        if plane not in self._means_of:
-            self._means_of[plane] = self.segments.mean_of(self.planes[plane])
-        return self._means_of[plane]
+        if plane is not None and id(plane) not in self._means_of:
+            self._means_of[id(plane)] = self.segments.mean_of(plane)
+        return self._means_of.get(id(plane))
 
 
 @kernel

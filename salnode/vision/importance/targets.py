@@ -5,47 +5,56 @@ from typing import NamedTuple
 
 import numpy as np
 
-from salnode.arrays import Floats, Ints
-from salnode.vision.importance.grouping import group_objects
+from salnode.arrays import Array, Bools, Bytes, Floats, Ints
+from salnode.result import KINDS
+from salnode.vision.cues.context import APPEARANCE
+from salnode.vision.importance.objects import N_KINDS
+from salnode.vision.importance.points import inner_points
+from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
-from salnode.vision.kernels import kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels.boxes import holds
+from salnode.vision.kernels.graphs import root
 
-SPARE_TARGETS = 6
+SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
 FAINTEST_CONTRAST = 5.0
 PULL = 0.5
 """A region pulls its object's point and importance toward its own by its odds to this power."""
-DEEP = 0.1
-"""A point is deep enough at 2 pixels plus this times the root of the area."""
-DEPTH_WORTH, LOGIT_WORTH, DOUBT_COST, CENTRE_WORTH = 1.5, 0.25, 8.0, 0.6
-"""In a point's score: full depth; each of its region's log odds; the root of 1 - `context`; being at the centre."""
 CORE = 1.0
 """The log odds by which a region may fall short of the one under the point, and still be as good to aim at."""
 USUAL_MARGIN = 9.0
 """Log odds beyond these come from a preference, and count in full at any size."""
-SIZE_POWER, CUT_POWER = 0.16, 1.5
-"""A small thing that the frame cuts may be the corner of anything, so its size counts against it more."""
-LARGE = 0.1
-"""An object covering less of the frame than this ranks below an equally important one that is larger."""
+SIZE_POWER, CUT_POWER, LARGE, FRINGE = range(4)
+P = np.array([0.225, 3.375, 0.1, 0.5], np.float32)
+THING = KINDS.index("thing")
+
+TARGET = np.dtype(
+    [
+        ("logit", "f8"),  # importance as log odds
+        ("margin", "f8"),  # by how much its log odds pass the threshold, before size is counted
+        ("area", "f8"),
+        ("centre", "c16"),
+        ("focus", "c16"),  # its centre of importance
+        ("point", "c16"),  # the spot to look at
+        ("bounds", "f8", 4),  # left, top, right, bottom; a pixel's edges are at its index and its index plus 1
+        ("colour", "f4", 3),
+        ("kinds", "f4", N_KINDS),
+        ("appearance", "f4", APPEARANCE),  # of length 1, or 0 if unknown
+    ],
+    align=True,
+)
+"""In working pixels. Positions are complex numbers, x + iy."""
+MEMBER, CORE_MEMBER = 1, 2
 
 
-class Target(NamedTuple):
-    """In working pixels. Positions are complex numbers, x + iy."""
+class Targets(NamedTuple):
+    """Most important first. Some may fall short of the threshold, and only keep tracks alive."""
 
-    logit: float
-    """Importance as log odds."""
-    margin: float
-    """How far its log odds pass the threshold, before size is counted."""
-    point: complex
-    """Well inside it."""
-    centre: complex
-    bounds: tuple[float, float, float, float]
-    """Left, top, right and bottom edges; a pixel's own edges are at its index and its index plus 1."""
-    area: float
-    colour: tuple[float, float, float]
-    regions: list[int]
-    core: list[int]
-    """Those of its regions that are about as important as the one under `point`."""
+    table: Array
+    """Of `TARGET`."""
+    members: Bytes
+    """(targets, regions): `MEMBER`, or `CORE_MEMBER` for a region about as important as the one under the point."""
 
 
 def to_logit(chance: float) -> float:
@@ -53,108 +62,187 @@ def to_logit(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
-def find_targets(scene: Scene, importance: Floats) -> list[Target]:
-    """The regions or objects that stand out, most important first."""
-    segments, ranking = scene.segments, scene.ranking
-    salient = (importance >= ranking.threshold) & (scene.perimeters > 0)
-    if ranking.unit == "objects":
-        group = group_objects(scene, salient)
+def find_targets(scene: Scene, ranked: Ranked) -> Targets:
+    """The regions or objects that stand out."""
+    segments, ranking, planes = scene.segments, scene.ranking, scene.planes
+    graph, geometry, by_objects = segments.graph, segments.geometry, ranking.unit == "objects"
+    salient = (ranked.importance >= ranking.threshold) & (scene.perimeters > 0)
+    objects, (height, width) = scene.objects, segments.labels.shape
+    if by_objects:
+        voted = (
+            objects.of_region
+            if planes.ignored is None
+            else np.where(ranked.importance > 0, objects.of_region, np.int32(-1))
+        )
+        group = group_regions(
+            voted, objects.boxes, salient, graph.pairs, graph.borders, graph.sums, geometry.moments, P
+        )
     else:
         # Patches of noise differ far less from each other than the pixels across their borders do.
         salient &= scene.contrasts > np.maximum(0.5 * scene.steps, FAINTEST_CONTRAST)
-        group = np.arange(1, len(importance) + 1, dtype=np.int32) * salient - 1
-    totals, logits = _add_up(group, importance, segments.graph.sums, segments.geometry.moments)
-    members: dict[int, list[int]] = {}
-    for region, number in enumerate(group.tolist()):
-        if number >= 0:
-            members.setdefault(number, []).append(region)
-    if not members:
-        return []
-    height, width = segments.labels.shape
-    sure = scene.planes["context"] if "context" in scene.planes else np.ones(segments.labels.shape, np.float32)
-    points, bounds = inner_points(segments.runs, group, totals, logits, sure)
-    threshold, region_logits, targets = to_logit(ranking.threshold), logits.tolist(), []
-    for number, regions in members.items():
-        area, x, y, pull, _, _, lightness, red, yellow, pulled_logit = totals[number].tolist()
-        point, box = complex(*points[number].tolist()), tuple(bounds[number].tolist())
-        margin = pulled_logit / pull - threshold
-        # Size counts in log odds, where the order survives saturation, and never takes a thing under the threshold.
-        kept = min(area / (LARGE * segments.labels.size), 1) ** SIZE_POWER if ranking.unit == "objects" else 1
-        if kept < 1 and (min(box[:2]) == 0 or box[2] == width or box[3] == height):
-            kept *= kept**CUT_POWER
-        colour = (lightness / area, red / area, yellow / area)
-        least = region_logits[segments.labels.item(int(point.imag), int(point.real))] - CORE
-        core = [region for region in regions if region_logits[region] >= least]
-        worth = threshold + margin - (1 - kept) * min(margin, USUAL_MARGIN)
-        targets.append(Target(worth, margin, point, complex(x, y) / area, box, area, colour, regions, core))
-    return sorted(targets, key=lambda target: -target.logit)[: ranking.fixations + SPARE_TARGETS]
+        group = np.arange(1, len(salient) + 1, dtype=np.int32) * salient - 1
+    table = _measure(group, ranked.logits, graph.sums, *geometry[:2], objects.of_region, objects.kinds)
+    limit, threshold = ranking.fixations + SPARE_TARGETS, to_logit(ranking.threshold)
+    table = _most_important(table, group, threshold, by_objects, height, width, limit, P)
+    inner_points(table, group, ranked.logits, segments.runs, scene)
+    if scene.maps:
+        _pool_appearance(table, group, segments.runs, scene.maps.appearance, height, width)
+    targets = Targets(table, _members(table, group, ranked.logits, segments.labels))
+    if planes.ignored is None:
+        return targets
+    clear = np.isfinite(table["point"])
+    return Targets(table[clear], targets.members[clear])
 
 
 @kernel
-def _add_up(group: Ints, importance: Floats, sums: Floats, moments: Floats) -> tuple[Floats, Floats]:
-    """Each group's sums over its pixels of: 1, x and y; those times their pull; L*, a*, b*; pulled log odds.
+def group_regions(
+    voted: Ints, boxes: Floats, salient: Bools, pairs: Ints, borders: Floats, sums: Floats, moments: Floats, P: Floats
+) -> Ints:
+    """Each region's group, named by one of its regions, or -1.
 
-    Also each region's log odds.
+    Regions that voted for one object are a group. Other salient ones form connected patches. A patch joins the object
+    that it borders most if it lies in that one's box or is a fringe of it, and is otherwise a group of its own.
     """
-    totals, logits = np.zeros((len(group), 10), np.float32), np.zeros(len(group), np.float32)
+    count = len(voted)
+    parent, first = np.arange(count).astype(np.int32), np.full(len(boxes), -1, np.int32)
+    for region in range(count):
+        if voted[region] >= 0:
+            first[voted[region]] = parent[region] = region if first[voted[region]] < 0 else first[voted[region]]
+    for one, other in pairs:
+        if salient[one] and salient[other] and voted[one] < 0 and voted[other] < 0:
+            parent[root(parent, one)] = root(parent, other)
+    areas, centres = np.zeros(count), np.zeros(count, np.complex128)
+    for region in range(count):
+        top = parent[region] = root(parent, region)
+        areas[top] += sums[region, 0]
+        centres[top] += complex(moments[region, 0], moments[region, 1])
+    shared = np.zeros((count, len(boxes) + 1), np.float32)
+    for border, (one, other) in enumerate(pairs):
+        for own, theirs in ((one, other), (other, one)):
+            if voted[own] < 0 and salient[own] and voted[theirs] >= 0:
+                shared[parent[own], voted[theirs]] += borders[border, 0]
+    group = np.full(count, -1, np.int32)
+    for region in range(count):
+        top = parent[region]
+        if voted[region] >= 0 or salient[region]:
+            group[region], beside = top, shared[top].argmax()
+            length = shared[top, beside]
+            if length > 0 and (
+                holds(boxes[beside], centres[top] / areas[top]) or areas[top] < P[FRINGE] * areas[first[beside]]
+            ):
+                group[region] = first[beside]
+    return group
+
+
+@kernel
+def _measure(
+    group: Ints, logits: Floats, sums: Floats, bounds: Ints, moments: Floats, voted: Ints, kinds: Floats
+) -> Array:
+    """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
+    table: Array = np.zeros(len(group), TARGET)
+    pulls = np.zeros(len(group))
     for region in range(len(group)):
-        if group[region] >= 0:
-            number, area = unsigned(group[region]), sums[region, 0]
-            logits[region] = math.log((importance[region] + 1e-6) / (1.000001 - importance[region]))
-            for column in range(3):
-                place = moments[region, column - 1] if column else area
-                totals[number, column] += place
-                totals[number, 3 + column] += place * math.exp(PULL * logits[region])
-                totals[number, 6 + column] += sums[region, 1 + column]
-            totals[number, 9] += area * math.exp(PULL * logits[region]) * logits[region]
-    return totals, logits
+        if group[region] < 0:
+            continue
+        target, area, pull = table[group[region]], sums[region, 0], math.exp(PULL * logits[region])
+        for side in range(4):
+            edge = bounds[region, side]
+            outer = edge < target.bounds[side] if side < 2 else edge > target.bounds[side]
+            target.bounds[side] = edge if outer or not target.area else target.bounds[side]
+        place = complex(moments[region, 0], moments[region, 1])
+        target.area, target.centre, target.focus = (
+            target.area + area,
+            target.centre + place,
+            target.focus + pull * place,
+        )
+        target.logit += pull * area * logits[region]
+        pulls[group[region]] += pull * area
+        for channel in range(3):
+            target.colour[channel] += sums[region, 1 + channel]
+    for number, target in enumerate(table):
+        if target.area:
+            target.centre, target.focus = target.centre / target.area, target.focus / pulls[number]
+            target.logit /= pulls[number]
+            for channel in range(3):
+                target.colour[channel] /= target.area
+            for kind in range(N_KINDS):
+                target.kinds[kind] = kinds[voted[number], kind] if voted[number] >= 0 else kind == THING
+    return table
 
 
 @kernel
-def inner_points(runs: Ints, group: Ints, totals: Floats, logits: Floats, sure: Floats) -> tuple[Ints, Ints]:
-    """For each group of regions, the x and y of a pixel that is deep, important and central; and the group's bounds.
+def _most_important(
+    table: Array, group: Ints, threshold: float, size_counts: bool, height: int, width: int, limit: int, P: Floats
+) -> Array:
+    """The first `limit` targets, with `group` renumbered to index them.
 
-    Depth is the distance to the group's outline along the pixel's row or column, so a ring's point is on the ring.
-    `totals` has each group's area in column 0, and its pull and sums of pulled x and y in columns 3 to 5.
+    Size counts in log odds, where the order survives saturation, and never takes a thing under the threshold.
     """
-    height, width = sure.shape
-    owner = np.zeros((height + 2, width), np.int32)
-    spans = np.empty((len(runs), 2), np.int32)  # the run, widened over the neighbours that are in its group
-    for run in range(len(runs)):
-        number = group[runs[run, 0]]
-        if number >= 0:
+    ranks = np.full(len(table), -np.inf)
+    for number, target in enumerate(table):
+        if target.area:
+            target.margin = target.logit - threshold if size_counts else max(target.logit - threshold, 0.0)
+            kept = min(target.area / (P[LARGE] * height * width), 1.0) ** P[SIZE_POWER] if size_counts else 1.0
+            if min(target.bounds[0], target.bounds[1], width - target.bounds[2], height - target.bounds[3]) == 0:
+                kept *= kept ** P[CUT_POWER]
+            ranks[number] = target.logit = target.logit - (1 - kept) * min(max(target.margin, 0.0), USUAL_MARGIN)
+    chosen, place, count = np.empty(limit, TARGET), np.full(len(table) + 1, -1, np.int32), 0
+    while count < limit and ranks.max() > -np.inf:
+        best = ranks.argmax()
+        chosen[count], place[best], ranks[best] = table[best], count, -np.inf
+        count += 1
+    for region in range(len(group)):
+        group[region] = place[group[region]]
+    return chosen[:count]
+
+
+@kernel
+def _pool_appearance(table: Array, group: Ints, runs: Ints, features: Floats, height: int, width: int) -> None:
+    """Each target's mean of the (rows, columns, APPEARANCE) `features`, scaled to length 1."""
+    rows, columns, _ = features.shape
+    cover = np.zeros((len(table), columns), np.float32)
+    sums, to_column, row = np.zeros((len(table), APPEARANCE), np.float32), f32(columns / width), 0
+    for run in range(len(runs) + 1):
+        next_row = runs[run, 1] * rows // height if run < len(runs) else rows
+        if next_row != row:
+            _add_covered(sums, cover, features[row])
+            row = next_row
+        if run < len(runs) and group[runs[run, 0]] >= 0:
+            number = group[runs[run, 0]]
             for x in range(runs[run, 2], runs[run, 3]):
-                owner[runs[run, 1] + 1, unsigned(x)] = 1 + number
-        joined = runs[run, 2] > 0 and group[runs[run - 1, 0]] == number
-        spans[run, 0] = spans[run - 1, 0] if joined else runs[run, 2]
-    above, below = np.zeros((height + 2, width), np.int32), np.zeros((height + 2, width), np.int32)
-    for y in range(1, height + 1):
-        up = height + 1 - y
-        for x in range(width):
-            above[y, x] = np.int32(1) + (above[y - 1, x] if owner[y, x] == owner[y - 1, x] else np.int32(0))
-        for x in range(width):
-            below[up, x] = np.int32(1) + (below[up + 1, x] if owner[up, x] == owner[up + 1, x] else np.int32(0))
-    points, bounds = np.zeros((len(group), 2), np.int32), np.zeros((len(group), 4), np.int32)
-    best = np.empty(len(group), np.float32)
-    for number in range(len(group)):
-        best[number], bounds[number, 0], bounds[number, 1] = -np.inf, width, height
-    for run in range(len(runs) - 1, -1, -1):
-        number, y, start, end = group[runs[run, 0]], runs[run, 1], runs[run, 2], runs[run, 3]
-        spans[run, 1] = spans[run + 1, 1] if end < width and group[runs[run + 1, 0]] == number else end
-        if number < 0:
-            continue
-        bounds[number, 0], bounds[number, 1] = min(bounds[number, 0], start), y
-        bounds[number, 2], bounds[number, 3] = max(bounds[number, 2], end), max(bounds[number, 3], y + 1)
-        area = totals[number, 0]
-        centre_x, centre_y = totals[number, 4] / totals[number, 3], totals[number, 5] / totals[number, 3]
-        deep_enough, worth, down = 2 + DEEP * np.sqrt(area), LOGIT_WORTH * logits[runs[run, 0]], (y - centre_y) ** 2
-        if worth + DEPTH_WORTH + CENTRE_WORTH - down / area <= best[number]:
-            continue
-        for x in range(start, end):
-            depth = min(min(above[y + 1, x], below[y + 1, x]), min(x + 1 - spans[run, 0], spans[run, 1] - x))
-            off_centre = down + (x - centre_x) ** 2
-            score = worth + DEPTH_WORTH * min(depth / deep_enough, 1.0) - DOUBT_COST * np.sqrt(max(1 - sure[y, x], 0))
-            score += CENTRE_WORTH / (1 + off_centre / 4) - off_centre / area
-            if score > best[number]:
-                best[number], points[number, 0], points[number, 1] = score, x, y
-    return points, bounds
+                cover[unsigned(number), unsigned(f32(x) * to_column)] += 1
+    for number, target in enumerate(table):
+        normalise(sums[number])
+        for index in range(APPEARANCE):
+            target.appearance[index] = sums[number, index]
+
+
+@inlined
+def _add_covered(sums: Floats, cover: Floats, features: Floats) -> None:
+    for number in range(len(cover)):
+        for column in range(cover.shape[1]):
+            if cover[number, column]:
+                weight, cover[number, column] = cover[number, column], 0
+                for index in range(APPEARANCE):
+                    sums[number, index] += weight * features[column, index]
+
+
+@inlined
+def normalise(vector: Floats) -> None:
+    """Scale to length 1, in place. Zeros stay."""
+    squares = f32(1e-30)
+    for value in vector:
+        squares += value * value
+    for index in range(len(vector)):
+        vector[index] /= np.sqrt(squares)
+
+
+@kernel
+def _members(table: Array, group: Ints, logits: Floats, labels: Ints) -> Bytes:
+    members = np.zeros((len(table), len(group)), np.uint8)
+    for region, number in enumerate(group):
+        if number >= 0 and np.isfinite(table[number].point):
+            point = table[number].point
+            least = logits[labels[int(point.imag), int(point.real)]] - CORE
+            members[number, region] = CORE_MEMBER if logits[region] >= least else MEMBER
+    return members

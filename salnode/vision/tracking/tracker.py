@@ -1,235 +1,194 @@
-"""Follow targets from frame to frame, so that each keeps its id and moves smoothly."""
+"""Tracking by detection, so that each target keeps its id, its kind and its rank, and moves smoothly."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from typing import Any
 
-from salnode.arrays import Floats, Ints
-from salnode.settings import Settings
-from salnode.vision.importance.targets import Target
+import numpy as np
+
+from salnode.arrays import Array, Bytes, Floats, Ints
+from salnode.settings.sections import Tracking
+from salnode.vision.importance.targets import Targets
+from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels.boxes import box_area, holds, shared_area
 from salnode.vision.kernels.decay import decay
+from salnode.vision.tracking.aiming import aim
+from salnode.vision.tracking.matching import P, match
+from salnode.vision.tracking.tracks import TRACK
 
 CONFIRM_S = 0.15
-"""How long a doubtful newcomer must last before it joins the path."""
-SURE, LIKELY = 2.0, 0.7
-"""Log odds above the threshold at which a newcomer joins the path at once, and after `CONFIRM_S`."""
-OVERTAKE = 0.4
-"""Log odds by which a track must beat the one above it to take its place."""
-AIM_HALF_LIFE_S = 0.15
-LONGEST_STEP = 0.12
-"""The share of the frame that a point may jump to get onto the best part of its object."""
-REST_S = 0.4
-"""A track that has stayed within its `jitter` for this long is at rest: its point stands still and its speed is 0."""
-
-
-@dataclass(eq=False)
-class Track:
-    """In working pixels and seconds. Positions are complex numbers, x + iy."""
-
-    id: int
-    target: Target
-    """As last seen."""
-    centre: complex
-    point: complex
-    offset: complex
-    """From `centre` to `point`, smoothed."""
-    logit: float
-    """Importance as log odds, smoothed."""
-    colour: tuple[float, ...]
-    area: float
-    anchor: complex
-    """Where its centre last came to be more than `jitter` from the anchor before."""
-    anchored_s: float = 0.0
-    """Its age then."""
-    shown: bool = True
-    velocity: complex = 0j
-    pan: complex = 0j
-    """The part of `velocity` that is the camera's."""
-    age_s: float = 0.0
-    unseen_s: float = 0.0
-    visible: bool = True
-    apart: bool = True
-    """Whether it began away from every other track, and so is not a piece of one."""
-
-    @classmethod
-    def of(cls, target: Target, id: int) -> "Track":
-        offset = target.point - target.centre
-        return cls(
-            id, target, target.centre, target.point, offset, target.logit, target.colour, target.area, target.centre
-        )
-
-    @property
-    def importance(self) -> float:
-        return 1 / (1 + math.exp(-self.logit))
-
-    @property
-    def jitter(self) -> float:
-        """How far noise alone may move the centre of its regions."""
-        return 0.8 + 0.03 * math.sqrt(self.area)
-
-    @property
-    def resting(self) -> bool:
-        return self.age_s - self.anchored_s >= min(REST_S, self.age_s)
+"""How long a doubtful newcomer must be in view before it joins the path."""
+SURE, LIKELY, FADED = 2.0, 0.3, -0.7
+"""Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
+GRACE_S = 0.09
+"""A confirmed track stays on the path through a miss this short."""
+OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.4, 0.2, 2.5
+"""To take the place above, a track must be ahead by these log odds for this long, or by the last at once."""
+PIECE = 0.3
+"""A newcomer with this share of its box in another track's may be a piece of that."""
+CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.1, 0.4, 1.0
+PLAIN_ERROR = 1.5
+"""An error of this many pixels is no noise, and corrects the centre in full."""
+RESIZED, MERGED = 0.25, 0.1
+"""Logs of a ratio of areas: at which a shift of centre counts half as velocity; at which two tracks may have merged."""
+KIND_LEAD = 0.2
+"""The chance by which another kind must lead to rename a track."""
+LONGEST_COAST_S = 2.5
 
 
 class Tracker:
     def __init__(self, first_id: int) -> None:
-        self.tracks: list[Track] = []
-        """In the order of the path."""
         self.next_id = first_id
-        self._fresh = True
+        self.forget()
 
     def forget(self) -> None:
-        self.tracks, self._fresh = [], True
+        self.tracks: Array = np.zeros(0, TRACK)
+        """In the order of the path."""
+        self._fresh = True
 
-    def step(self, targets: list[Target], labels: Ints, camera: Floats, elapsed_s: float, settings: Settings) -> None:
-        """Take one frame's targets. `camera` is `EgoMotion.camera`."""
-        self.tracks = [
-            track for track in self.tracks if track.unseen_s + elapsed_s <= settings.tracking.memory_s or track.visible
-        ]
-        for track in self.tracks:
-            _predict(track, camera, labels.shape, elapsed_s)
-        pairs = _match(self.tracks, targets, max(labels.shape))
-        hidden = [track for track in self.tracks if track not in pairs]
-        for track in hidden:
-            track.visible = False
-            track.shown &= track.unseen_s <= settings.tracking.linger_s
-        for track, index in pairs.items():
-            target = targets[index]
-            shared = any(
-                other.apart and other.age_s > other.unseen_s + CONFIRM_S and _holds(target, other.centre)
-                for other in hidden
-            )
-            _correct(track, target, shared, settings.tracking.half_life_s)
-            _aim(track, labels, elapsed_s)
-        known = [track.target.bounds for track in self.tracks if track.unseen_s < CONFIRM_S]
-        for index in sorted(set(range(len(targets))) - set(pairs.values())):
-            track = Track.of(targets[index], self.next_id)
-            track.apart = not any(_overlap(track.target.bounds, bounds) > 0.3 for bounds in known)
-            track.shown = self._fresh
-            self.tracks.append(track)
-            self.next_id += 1
-        for track in self.tracks:
-            needed = LIKELY if track.age_s >= CONFIRM_S else SURE if track.apart else math.inf
-            # Where a miss costs more than a false alarm, lost tracks linger and new ones do not wait.
-            track.shown |= track.visible and (track.target.margin > needed or settings.tracking.linger_s > 0)
-        self._reorder()
+    def step(self, targets: Targets, labels: Ints, camera: Floats, elapsed_s: float, settings: Tracking) -> None:
+        """Take one frame's targets. `labels` is -1 where no point may be, and `camera` is `EgoMotion.camera`."""
+        height, width = labels.shape
+        tracks = _predict(self.tracks, camera, height, width, elapsed_s, settings.memory_s)
+        match(tracks, targets.table, max(labels.shape), elapsed_s, P)
+        _update(tracks, *targets, labels, elapsed_s, settings.half_life_s)
+        known = len(tracks)
+        tracks = _with_newcomers(tracks, targets.table, self.next_id, 0.0 if self._fresh else elapsed_s)
+        self.next_id += len(tracks) - known
+        self.tracks = _ranked(tracks, labels, self._fresh, elapsed_s, settings.linger_s)
         self._fresh = False
 
-    def _reorder(self) -> None:
-        """An insertion sort in which the track above has the benefit of the doubt."""
-        ordered: list[Track] = []
-        for track in self.tracks:
-            place = len(ordered)
-            for index, above in enumerate(ordered):
-                if above.shown and track.logit > above.logit + OVERTAKE:
-                    place = index
-                    break
-            ordered.insert(place, track)
-        self.tracks = ordered
 
-
-def _predict(track: Track, camera: Floats, shape: tuple[int, ...], elapsed_s: float) -> None:
-    height, width = shape
-    x, y = track.centre.real / width, track.centre.imag / height
-    (ux, uy, u), (vx, vy, v) = camera.tolist()
-    pan = complex((ux * x + uy * y + u) * width, (vx * x + vy * y + v) * height) / elapsed_s
-    track.velocity += pan - track.pan
-    track.pan = pan
-    track.centre += track.velocity * elapsed_s
-    track.age_s += elapsed_s
-    track.unseen_s += elapsed_s
-
-
-def _match(tracks: list[Track], targets: list[Target], frame_side: int) -> dict[Track, int]:
-    """Pair tracks with the indices of targets, cheapest first."""
-    offers = []
-    for number, track in enumerate(tracks):
-        # A track that is new or has been hidden may be further from where it is expected.
-        doubt_s = min(track.unseen_s, 0.3) * (0.9 if track.age_s <= track.unseen_s else 0.45)
-        slack = 2 + doubt_s * frame_side + 0.3 * abs(track.velocity) * track.unseen_s
-        drift = track.centre - track.target.centre
-        expected = [edge + shift for edge, shift in zip(track.target.bounds, (drift.real, drift.imag) * 2, strict=True)]
-        # A track in plain view may also have stopped short, or have been given a false speed by a part that it gained.
-        guesses = [(track.centre, expected, 0.0), (track.target.centre, [*track.target.bounds], 0.4)]
-        for index, target in enumerate(targets):
-            reach = slack + 0.7 * math.sqrt(max(track.area, target.area))
-            for centre, bounds, doubt in guesses[: 1 + track.visible]:
-                if (distance := abs(target.centre - centre) / reach) < 1.5:
-                    cost = doubt + distance + _dissimilarity(track, target, bounds)
-                    if cost < 1.7:
-                        offers.append((cost + 0.2 * (not track.visible) + 0.2 * (not track.shown), number, index))
-    pairs: dict[Track, int] = {}
-    for _, number, index in sorted(offers):
-        if tracks[number] not in pairs and index not in pairs.values():
-            pairs[tracks[number]] = index
-    return pairs
-
-
-def _dissimilarity(track: Track, target: Target, expected: Sequence[float]) -> float:
-    """In colour and size. An object in plain view keeps its id when it gains or sheds a part."""
-    colour, size = math.dist(track.colour, target.colour) / 60, abs(math.log(target.area / track.area)) / 3
-    if not (track.visible and track.shown):
-        return colour + size
-    within, around = _overlap(expected, target.bounds), _overlap(target.bounds, expected)
-    return colour + size * (1 - 0.5 * max(within, around)) - 0.4 * (within + around)
-
-
-def _correct(track: Track, target: Target, shared: bool, half_life_s: float) -> None:
-    """Learn from a sighting. One `shared` with a hidden track says little of this one's own look or course."""
-    elapsed_s, error = track.unseen_s, target.centre - track.centre
-    resized = abs(math.log(target.area / track.area))
-    if not (shared and resized > 0.1):
-        # Growing or shrinking moves the centre without the object moving.
-        trust = 1 / (1 + (abs(math.log(target.area / track.target.area)) / 0.25) ** 2)
-        gain = max(1 - decay(elapsed_s, 0.1), elapsed_s / track.age_s)
-        track.velocity += trust * gain * error / elapsed_s
-        track.centre += error * max(1 - decay(elapsed_s, 0.05), min(abs(error) / 1.5, 1))
-        learnt = 1 - decay(elapsed_s, 0.25)
-        track.colour = tuple(old + learnt * (new - old) for old, new in zip(track.colour, target.colour, strict=True))
-        track.area += learnt * (target.area - track.area)
-    elif not _holds(target, track.centre):
-        track.centre = target.centre
-    track.logit += (1 - decay(elapsed_s, half_life_s)) * (target.logit - track.logit)
-    track.target, track.unseen_s, track.visible = target, 0.0, True
-
-
-def _aim(track: Track, labels: Ints, elapsed_s: float) -> None:
-    """Move the track's point smoothly, as long as that keeps it on the object."""
-    target = track.target
-
-    def within(regions: list[int], point: complex) -> bool:
-        row, column = round(point.imag), round(point.real)
-        return 0 <= row < labels.shape[0] and 0 <= column < labels.shape[1] and labels.item(row, column) in regions
-
-    wanted = track.centre + track.offset
-    way = target.point - wanted
-    if not within(target.core, wanted):
-        steps = [wanted + share * way for share in (0.15, 0.3, 0.5, 0.75, 1)]
-        near = [step for step in steps if abs(step - track.point) < LONGEST_STEP * max(labels.shape)]
-        choices = (
-            (step, regions)
-            for regions, order in ((target.core, near), (target.regions, [*near[::-1], wanted, *steps]))
-            for step in order
+@kernel
+def _predict(tracks: Array, camera: Floats, height: int, width: int, elapsed_s: float, memory_s: float) -> Array:
+    """The tracks that are still remembered, moved on at constant velocity and with the camera."""
+    kept, count, coast_s = np.empty(len(tracks), TRACK), 0, min(elapsed_s, LONGEST_COAST_S)
+    for track in tracks:
+        if (track.target < 0 or track.faded_s) and track.faded_s + track.unseen_s + elapsed_s > memory_s:
+            continue
+        x, y = track.centre.real / width, track.centre.imag / height
+        across, down = (
+            camera[0, 0] * x + camera[0, 1] * y + camera[0, 2],
+            camera[1, 0] * x + camera[1, 1] * y + camera[1, 2],
         )
-        wanted = next((step for step, regions in choices if within(regions, step)), target.point)
-    elif abs(way) > 0.75 and all(within(target.regions, wanted + share * way) for share in (0.1, 0.25, 0.5)):
-        # A ring has many equally good points. Drifting to another across the hole would only leave the ring.
-        drifted = wanted + (1 - decay(elapsed_s, AIM_HALF_LIFE_S)) * way
-        wanted = drifted if within(target.regions, drifted) else wanted
-    track.offset = wanted - track.centre
-    if abs(track.centre - track.anchor) > track.jitter:
-        track.anchor, track.anchored_s = track.centre, track.age_s
-    if not (track.resting and abs(wanted - track.point) < 3 * track.jitter and within(target.core, track.point)):
-        track.point = wanted
+        shift = complex(across * width, down * height)
+        track.velocity += shift / elapsed_s - track.pan
+        track.pan = shift / elapsed_s
+        track.centre += shift + (track.velocity - track.pan) * coast_s
+        track.age_s += elapsed_s
+        track.unseen_s += elapsed_s
+        kept[count], count = track, count + 1
+    return kept[:count]
 
 
-def _holds(target: Target, point: complex) -> bool:
-    left, top, right, bottom = target.bounds
-    return left <= point.real + 0.5 <= right and top <= point.imag + 0.5 <= bottom
+@kernel
+def _update(tracks: Array, targets: Array, members: Bytes, labels: Ints, elapsed_s: float, half_life_s: float) -> None:
+    """Correct each track that has a target. A hidden one's point coasts."""
+    for track in tracks:
+        if track.target < 0:
+            track.point = track.centre + track.offset
+            continue
+        target, shared = targets[track.target], False
+        for other in tracks:
+            if other.target < 0 and other.apart and other.in_view_s > CONFIRM_S:
+                shared |= holds(target.bounds, other.centre)
+        # A sighting that is shared with a hidden track says little of this one's own look or course.
+        if not (shared and abs(math.log(target.area / track.area)) > MERGED):
+            _correct(track, target)
+        elif not holds(target.bounds, track.centre):
+            track.centre = target.centre
+        learnt = 1 - decay(track.unseen_s, half_life_s)
+        track.logit += learnt * (target.logit - track.logit)
+        track.margin += learnt * (target.margin - track.margin)
+        track.in_view_s += elapsed_s
+        track.faded_s = track.faded_s + track.unseen_s if target.margin < FADED else 0.0
+        _note_sighting(track, target)
+        aim(track, target.point, members[track.target], labels, elapsed_s)
 
 
-def _overlap(one: Sequence[float], other: Sequence[float]) -> float:
-    """The share of the first bounds that lies within the second."""
-    across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
-    return max(across, 0) * max(down, 0) / ((one[2] - one[0]) * (one[3] - one[1]))
+@inlined
+def _correct(track: Any, target: Any) -> None:
+    """An alpha-beta filter for its course, and running means of its looks."""
+    elapsed_s, error = track.unseen_s, target.centre - track.centre
+    # Growing or shrinking moves the centre without the object moving.
+    trust = 1 / (1 + (math.log(target.area / track.seen_area) / RESIZED) ** 2)
+    youth = elapsed_s / track.age_s
+    track.velocity += trust * max(1 - decay(elapsed_s, VELOCITY_HALF_LIFE_S), youth) * error / elapsed_s
+    track.centre += error * max(1 - decay(elapsed_s, CENTRE_HALF_LIFE_S), min(abs(error) / PLAIN_ERROR, 1.0))
+    learnt = max(1 - decay(elapsed_s, LOOK_HALF_LIFE_S), youth / 2)
+    track.area += learnt * (target.area - track.area)
+    _approach(track.colour, target.colour, learnt)
+    _approach(track.appearance, target.appearance, learnt)
+    _approach(track.kinds, target.kinds, max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2))
+    if track.kinds.max() > track.kinds[track.kind] + KIND_LEAD:
+        track.kind = track.kinds.argmax()
+
+
+@inlined
+def _approach(values: Array, goal: Array, share: float) -> None:
+    for index in range(len(values)):
+        values[index] += share * (goal[index] - values[index])
+
+
+@inlined
+def _note_sighting(track: Any, target: Any) -> None:
+    track.seen_centre, track.seen_area, track.unseen_s = target.centre, target.area, 0.0
+    _approach(track.seen_bounds, target.bounds, 1.0)
+
+
+@kernel
+def _with_newcomers(tracks: Array, targets: Array, next_id: int, elapsed_s: float) -> Array:
+    """The tracks, and a new one for each target that has none and passes the threshold."""
+    every, count, taken = np.zeros(len(tracks) + len(targets), TRACK), len(tracks), np.zeros(len(targets) + 1, np.bool_)
+    for number, track in enumerate(tracks):
+        every[number], taken[track.target] = track, True
+    for index, target in enumerate(targets):
+        if taken[index] or target.margin < 0:
+            continue
+        new, count = every[count], count + 1
+        new.id, new.target, new.apart = next_id + count - 1 - len(tracks), index, True
+        new.centre = new.anchor = target.centre
+        new.point, new.offset = target.point, target.point - target.centre
+        new.logit, new.margin, new.area, new.kind = target.logit, target.margin, target.area, target.kinds.argmax()
+        new.in_view_s = elapsed_s / 2  # it came at some time since the last frame
+        _approach(new.colour, target.colour, 1.0)
+        _approach(new.kinds, target.kinds, 1.0)
+        _approach(new.appearance, target.appearance, 1.0)
+        _note_sighting(new, target)
+        for old in tracks:
+            if old.unseen_s < CONFIRM_S and shared_area(target.bounds, old.seen_bounds) > PIECE * box_area(
+                target.bounds
+            ):
+                new.apart = False
+    return every[:count]
+
+
+@kernel
+def _ranked(tracks: Array, labels: Ints, fresh: bool, elapsed_s: float, linger_s: float) -> Array:
+    """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above."""
+    ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
+    for count, track in enumerate(tracks):
+        was_shown, confirmed = track.shown, track.in_view_s >= CONFIRM_S
+        if track.target < 0:
+            row, column = (
+                min(max(round(track.point.imag), 0), height - 1),
+                min(max(round(track.point.real), 0), width - 1),
+            )
+            track.shown &= track.unseen_s <= max(linger_s, GRACE_S * confirmed) and labels[row, column] >= 0
+        elif was_shown:
+            track.shown = track.margin > FADED
+        else:  # where a miss costs more than a false alarm, lost tracks linger and new ones do not wait
+            needed = 0 if fresh or linger_s else LIKELY if confirmed else SURE if track.apart else np.inf
+            track.shown = track.margin >= needed
+        lead = OVERTAKE if fresh or not was_shown or track.overtaking_s + elapsed_s >= OVERTAKE_S else OUTRIGHT
+        place, deserves = count, False
+        for above in range(count - 1, -1, -1):
+            if ordered[above].shown:
+                deserves |= track.logit > ordered[above].logit + OVERTAKE
+                place = above if track.logit > ordered[above].logit + lead else place
+            elif track.shown and place == above + 1:
+                place = above
+        track.overtaking_s = track.overtaking_s + elapsed_s if deserves else 0.0
+        for lower in range(count, place, -1):
+            ordered[lower] = ordered[lower - 1]
+        ordered[place] = track
+    return ordered

@@ -2,8 +2,9 @@ import cv2
 import numpy as np
 import pytest
 from scipy.ndimage import map_coordinates
+from scipy.special import expit, softmax
 
-from salnode.vision.cues import background, flow, motion
+from salnode.vision.cues import background, context, flow, motion, smoothing
 
 RNG = np.random.default_rng(0)
 
@@ -69,10 +70,32 @@ def test_residuals():
 
 
 def test_blending_trusts_the_past_where_the_flow_fits():
-    maps, carried, mismatch = planes(4, 48, 64, high=1), planes(4, 48, 64, high=1), planes(48, 64, high=30)
-    expected = maps + 0.8 / (1 + ((mismatch + motion.DOUBT * maps[3]) / 12) ** 4) * (carried - maps)
-    motion._blend(maps, carried, mismatch, 0.8)
-    np.testing.assert_allclose(maps, expected, rtol=1e-4)
+    factor, carried, mismatch = planes(48, 64, high=1), planes(48, 64, high=1), planes(48, 64, high=30)
+    shares = 0.8 / (1 + ((mismatch + motion.DOUBT * factor) / 12) ** 4)
+    expected = factor + shares * (carried - factor)
+    np.testing.assert_allclose(motion._blend(factor, carried, mismatch, 0.8), shares, rtol=1e-4)
+    np.testing.assert_allclose(factor, expected, rtol=1e-4)
+
+
+def test_cells_are_blended_with_what_was_where_they_came_from():
+    cells, before, tiles = planes(40, 56, 16), planes(40, 56, 16), np.full((6, 8, 2), (2.5, -4), np.float32)
+    y, x = np.mgrid[:40, :56]
+    then = [
+        map_coordinates(one, [y - 4 * 40 / 48, x + 2.5 * 56 / 64], order=1, mode="nearest")
+        for one in before.transpose(2, 0, 1)
+    ]
+    expected = 0.75 * cells + 0.25 * np.dstack(then)
+    smoothing.blend_along_flow(cells, before, tiles, np.full((48, 64), 0.25, np.float32))
+    np.testing.assert_allclose(cells, expected, atol=0.15)
+
+
+def test_each_channel_of_a_cell_has_its_own_activation():
+    raw = planes(5, 16, low=-4, high=4)
+    expected = np.hstack(
+        [expit(raw[:, :5]), raw[:, 5:6], expit(raw[:, 6:8]), softmax(raw[:, 8:12], 1), np.exp(raw[:, 12:])]
+    )
+    context._activate(raw.reshape(-1), np.exp(raw).reshape(-1))
+    np.testing.assert_allclose(raw, expected, rtol=1e-4)
 
 
 def test_motion_is_speed_where_there_is_evidence():

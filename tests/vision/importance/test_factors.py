@@ -4,13 +4,11 @@ import pytest
 
 import salnode
 from salnode.settings.sections import Ranking, Segmentation, Weights
-from salnode.vision.importance import factors, grouping, targets
+from salnode.vision.importance import factors
 from salnode.vision.importance.ranking import combine
 from salnode.vision.importance.scene import Scene, along_outlines
 from salnode.vision.segmentation import regions_of
-from salnode.vision.segmentation.geometry import find_runs
-from salnode.vision.segmentation.regions import border_pixels
-from tests.support.scenes import BLUE, GREEN, RED, blobs, discs, wall
+from tests.support.scenes import BLUE, GREEN, RED, discs, wall
 
 
 def factor(name, clusters, colours=None):
@@ -26,7 +24,7 @@ def ground():
 
 
 def test_every_weight_has_a_factor():
-    assert set(Weights.__struct_fields__) == {*factors.FACTORS, "context", "motion", "change", "face"}
+    assert set(Weights.__struct_fields__) == set(factors.FACTORS)
 
 
 def test_background_seen_through_a_ring_stays_background():
@@ -93,9 +91,9 @@ def test_sums_over_like_colours():
 
 def test_the_three_ways_to_combine():
     values, weights = np.array([[1.0], [0.5]], np.float32), np.array([1, 3], np.float32)
-    assert combine(values, weights, Ranking(combine="mean")) == pytest.approx(2.5 / 4)
-    assert combine(values, weights, Ranking(combine="squares")) == pytest.approx(1.75 / 4)
-    assert combine(values, weights, Ranking(bias=-2.5)) == pytest.approx(0.5)
+    assert combine(values, weights, Ranking(combine="mean"))[0] == pytest.approx(2.5 / 4)
+    assert combine(values, weights, Ranking(combine="squares"))[0] == pytest.approx(1.75 / 4)
+    assert combine(values, weights, Ranking(bias=-2.5)) == (pytest.approx(0.5), 0)
 
 
 def test_sums_along_outlines():
@@ -107,58 +105,6 @@ def test_sums_along_outlines():
         lengths = borders[:, 0] * (pairs == region).any(axis=1)
         expected = lengths.sum(), np.average(apart, weights=lengths), borders[lengths > 0, 1].sum() / lengths.sum()
         np.testing.assert_allclose(got, expected, rtol=1e-5)
-
-
-def test_seams_between_chosen_regions():
-    labels, seam = blobs(0), np.random.default_rng(0).random(40 * 56, np.float32)
-    chosen, crossings = np.array([1, 1, 0, 1, 0], bool), border_pixels(labels)
-    ends, steps = grouping.seams_between(labels.ravel(), crossings, chosen, seam)
-    kept = crossings[chosen[labels.take(crossings)].all(axis=1)]
-    np.testing.assert_array_equal(ends, labels.take(kept))
-    np.testing.assert_array_equal(steps, np.column_stack([np.ones(len(kept)), seam[kept].max(axis=1)]))
-
-
-def test_a_seam_between_like_colours_counts_for_less():
-    borders, colours = np.ones((2, 2), np.float32), np.array([[0, 21, 90], [0, 28, 0], [0, 0, 0]], np.float32)
-    grouping._discount_alike(borders, np.array([[0, 1], [0, 2]], np.int32), colours)
-    np.testing.assert_allclose(borders, [[1, 35 / grouping.UNLIKE], [1, 1]])
-
-
-def test_group_totals():
-    rng = np.random.default_rng(0)
-    importance, sums, moments = (rng.uniform(0.1, 0.9, shape).astype(np.float32) for shape in (4, (4, 5), (4, 5)))
-    totals, logits = targets._add_up(np.array([2, -1, 2, 0], np.int32), importance, sums, moments)
-    np.testing.assert_allclose(1 / (1 + np.exp(-logits[[0, 2, 3]])), importance[[0, 2, 3]], rtol=1e-4)
-    places, pull = np.column_stack([sums[:, 0], moments[:, :2]]), np.exp(targets.PULL * logits)[:, None]
-    rows = np.column_stack([places, pull * places, sums[:, 1:4], pull[:, 0] * sums[:, 0] * logits])
-    np.testing.assert_allclose(totals[[2, 0]], [rows[0] + rows[2], rows[3]], rtol=1e-4)
-
-
-@pytest.mark.parametrize("seed", range(3))
-def test_inner_points_are_the_best_scoring_pixels(seed):
-    labels, group = blobs(seed, (24, 30)), np.array([0, -1, 0, 3, 3], np.int32)
-    logits, owner = (
-        np.random.default_rng(seed).normal(0, 1, 5).astype(np.float32),
-        np.pad(group[labels], 1, constant_values=-1),
-    )
-    totals = np.tile(np.array([300, 0, 0, 2, 29, 23], np.float32), (5, 1))
-    sure = np.random.default_rng(seed).uniform(0.9, 1, (24, 30)).astype(np.float32)
-    points, bounds = targets.inner_points(find_runs(labels), group, totals, logits, sure)
-
-    def score(y, x):
-        rays = owner[y + 1, x + 1 :], owner[y + 1, x + 1 :: -1], owner[y + 1 :, x + 1], owner[y + 1 :: -1, x + 1]
-        depth = min((ray != ray[0]).argmax() for ray in rays)
-        worth = targets.LOGIT_WORTH * logits[labels[y, x]] + targets.DEPTH_WORTH * min(
-            depth / (2 + targets.DEEP * 300**0.5), 1
-        )
-        off_centre = (x - 14.5) ** 2 + (y - 11.5) ** 2
-        worth += targets.CENTRE_WORTH / (1 + off_centre / 4) - off_centre / 300
-        return worth - targets.DOUBT_COST * (1 - sure[y, x]) ** 0.5
-
-    for number in (0, 3):
-        y, x = np.nonzero(group[labels] == number)
-        assert score(*points[number][::-1]) == pytest.approx(max(map(score, y, x)), abs=1e-5)
-        assert bounds[number].tolist() == [x.min(), y.min(), x.max() + 1, y.max() + 1]
 
 
 def test_published_uses_laus_weights_and_prefers_red():

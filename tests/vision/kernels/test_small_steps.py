@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 
-from salnode.vision.cues.context import _unfolded
 from salnode.vision.kernels.picking import grid_quantile, marked
 from salnode.vision.kernels.planes import halved
 from salnode.vision.kernels.sigmoid import sigmoid
@@ -34,9 +33,3 @@ def test_halving_averages_squares(height, width):
 def test_sigmoid():
     logits = np.linspace(-80, 80, 4001, dtype=np.float32)
     np.testing.assert_allclose(sigmoid(logits), 1 / (1 + np.exp(-logits)), atol=1e-5)
-
-
-def test_each_cell_of_the_context_network_unfolds_to_a_square():
-    cells = np.random.default_rng(0).random((3, 5, 16), np.float32)
-    expected = cells[..., :12].reshape(3, 5, 3, 2, 2).transpose(2, 0, 3, 1, 4).reshape(3, 6, 10)
-    np.testing.assert_array_equal(_unfolded(cells)[:3], expected)

@@ -1,0 +1,26 @@
+"""What may be known at each working pixel."""
+
+from dataclasses import dataclass
+
+from salnode.arrays import Floats
+
+
+@dataclass(slots=True)
+class Planes:
+    """Each is (height, width), from 0 to 1; or `None` if the settings give it no use."""
+
+    context: Floats | None = None
+    """The chance of being on a salient object."""
+    objectness: Floats | None = None
+    """The chance of being on any object."""
+    person: Floats | None = None
+    """The chance of being on a person."""
+    outline: Floats | None = None
+    """The chance of being on an object's outline."""
+    gaze: Floats | None = None
+    """How much people look there."""
+    motion: Floats | None = None
+    change: Floats | None = None
+    face: Floats | None = None
+    ignored: Floats | None = None
+    """1 in a zone to ignore."""

@@ -1,0 +1,38 @@
+"""Motion-compensated temporal smoothing of the context maps, so that they are steady without lagging."""
+
+import numpy as np
+
+from salnode.arrays import Floats
+from salnode.vision.cues.context import CHANNELS
+from salnode.vision.cues.flow import TILE
+from salnode.vision.kernels import f32, kernel, unsigned
+from salnode.vision.kernels.simd import LANES, fill, load, store
+
+
+@kernel
+def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats) -> None:
+    """Mix into `cells`, in place, what the last frame's held where each cell was then.
+
+    `kept` is the share of the past at each pixel of the flow's grid.
+    """
+    rows, columns, _ = cells.shape
+    height, width = kept.shape
+    to_row, to_column = f32(rows / height), f32(columns / width)
+    grid_x = ((2 * np.arange(columns) + 1) * width // (2 * columns)).astype(np.uint32)
+    for row in range(rows):
+        grid_y = unsigned((2 * row + 1) * height // (2 * rows))
+        for column in range(columns):
+            tile = flow[grid_y // TILE, grid_x[column] // TILE]
+            x = min(max(f32(column) + tile[0] * to_column, f32(0)), f32(columns - 1.001))
+            y = min(max(f32(row) + tile[1] * to_row, f32(0)), f32(rows - 1.001))
+            across, down, share = fill(x - f32(int(x))), fill(y - f32(int(y))), fill(kept[grid_y, grid_x[column]])
+            for first in range(0, CHANNELS, LANES):
+                source, target = (
+                    (int(y) * columns + int(x)) * CHANNELS + first,
+                    (row * columns + column) * CHANNELS + first,
+                )
+                upper, lower = load(before, source), load(before, source + columns * CHANNELS)
+                upper += across * (load(before, source + CHANNELS) - upper)
+                lower += across * (load(before, source + (columns + 1) * CHANNELS) - lower)
+                now = load(cells, target)
+                store(cells, target, now + share * (upper + down * (lower - upper) - now))

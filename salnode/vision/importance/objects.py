@@ -1,0 +1,201 @@
+"""Objects as density peaks among the regions' votes for their object's box: Lau's clustering, in a fitted space."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.result import KINDS
+from salnode.vision.cues.context import (
+    CHANNELS,
+    GAZE,
+    KIND,
+    LEAST_GAZE,
+    MOST_GAZE,
+    OBJECT,
+    QUALITY,
+    SIDE_UNIT,
+    SIDES,
+    STRIDE,
+)
+from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels.boxes import box_area, iou
+from salnode.vision.kernels.simd import LANES, fill, load, store
+from salnode.vision.segmentation import Segments
+
+FAINTEST_OBJECT = 0.1
+"""Cells less likely to be on an object do not vote."""
+ON_OBJECT, BANDWIDTH, ONE_OBJECT, LEAST_SUPPORT, FULL_SUPPORT, LEAST_OVERLAP, SLACK, HALF_CONFIDENCE = range(8)
+P = np.array([0.47, 0.8, 0.75, 0.0067, 0.4, 0.075, 3.0, 0.0741], np.float32)
+N_KINDS = len(KINDS)
+# The columns that follow a cell's channels in a region's sums.
+WEIGHT, X, Y, MASS, PEAK_GAZE = range(CHANNELS, CHANNELS + 5)
+POOLED = 2 * CHANNELS
+
+
+class Objects(NamedTuple):
+    of_region: Ints
+    """Each region's object, or -1."""
+    boxes: Floats
+    """(objects, 4): the left, top, right and bottom that each one's regions voted for, in working pixels."""
+    kinds: Floats
+    """(objects, kinds): chances."""
+    factors: Floats
+    """(kinds + 1, regions): the factor of each kind, and then the gaze at the best spot of the region's object."""
+
+
+def find_objects(segments: Segments, cells: Floats, objectness: Floats, seam: float) -> Objects:
+    """`objectness` is each region's mean. The higher `seam` is, the more two votes must differ to be two objects."""
+    sums = pool_votes(cells, segments.labels, segments.graph.size)
+    graph, same_iou = segments.graph, P[ONE_OBJECT] - seam
+    scale = segments.labels.shape[1] / cells.shape[1], len(segments.labels) / len(cells)
+    return Objects(
+        *_cluster_votes(sums, objectness, segments.geometry.moments, graph.sums, graph.pairs, scale, same_iou, P)
+    )
+
+
+@kernel
+def pool_votes(cells: Floats, labels: Ints, count: int) -> Floats:
+    """(regions, POOLED): sums over each region's quarters of cells, each weighted by its quality squared."""
+    rows, columns, _ = cells.shape
+    height, width = labels.shape
+    sums = np.zeros((count, POOLED), np.float32)
+    pixel_x = ((2 * np.arange(2 * columns) + 1) * width // (4 * columns)).astype(np.uint32)
+    for row in range(rows):
+        upper, lower = labels[(4 * row + 1) * height // (4 * rows)], labels[(4 * row + 3) * height // (4 * rows)]
+        for column in range(columns):
+            if cells[row, column, OBJECT] < FAINTEST_OBJECT:
+                continue
+            quality, left, right = cells[row, column, QUALITY], pixel_x[2 * column], pixel_x[2 * column + 1]
+            weight, gaze = quality * quality, cells[row, column, GAZE] - f32(LEAST_GAZE)
+            for label in (upper[left], upper[right], lower[left], lower[right]):
+                region = unsigned(label)
+                for first in range(0, CHANNELS, LANES):
+                    at, cell = region * POOLED + first, load(cells, (row * columns + column) * CHANNELS + first)
+                    store(sums, at, load(sums, at) + fill(weight) * cell)
+                sums[region, WEIGHT] += weight
+                sums[region, X] += weight * f32(column + 0.5)
+                sums[region, Y] += weight * f32(row + 0.5)
+                sums[region, MASS] += quality / f32(4)
+                sums[region, PEAK_GAZE] = max(sums[region, PEAK_GAZE], gaze)
+    return sums
+
+
+@kernel
+def _cluster_votes(
+    sums: Floats,
+    objectness: Floats,
+    moments: Floats,
+    region_sums: Floats,
+    pairs: Ints,
+    scale: tuple[float, float],
+    same_iou: float,
+    P: Floats,
+) -> tuple[Ints, Floats, Floats, Floats]:
+    """The fields of `Objects`."""
+    voters = np.flatnonzero((objectness > P[ON_OBJECT]) & (sums[:, WEIGHT] > 0))
+    votes, masses = np.empty((len(voters), 4), np.float32), np.empty(len(voters), np.float32)
+    for voter, region in enumerate(voters):
+        masses[voter] = sums[region, MASS] * scale[0] * scale[1]
+        for axis in range(2):
+            middle, share = sums[region, X + axis], scale[axis] / sums[region, WEIGHT]
+            votes[voter, axis] = share * (middle - SIDE_UNIT / STRIDE * sums[region, SIDES + axis])
+            votes[voter, 2 + axis] = share * (middle + SIDE_UNIT / STRIDE * sums[region, SIDES + 2 + axis])
+    boxes, support = density_peaks(votes, masses, same_iou, P)
+    of_region, totals = np.full(len(sums), -1, np.int32), np.zeros((len(boxes), POOLED), np.float32)
+    inclined = np.full(len(sums), -1, np.int32)
+    for voter, region in enumerate(voters):
+        x, y = moments[region, 0] / region_sums[region, 0] + 0.5, moments[region, 1] / region_sums[region, 0] + 0.5
+        inclined[region] = best = _best_peak(votes[voter], x, y, boxes, P)
+        if best >= 0 and iou(votes[voter], boxes[best]) > same_iou:
+            of_region[region] = best
+    _spread(of_region, inclined, pairs)
+    for region in voters:
+        chosen = of_region[region]
+        if chosen >= 0:
+            for column in range(PEAK_GAZE):
+                totals[chosen, column] += sums[region, column]
+            totals[chosen, PEAK_GAZE] = max(totals[chosen, PEAK_GAZE], sums[region, PEAK_GAZE])
+    kinds, factors = np.zeros((len(boxes), N_KINDS), np.float32), np.zeros((N_KINDS + 1, len(sums)), np.float32)
+    for number in range(len(boxes)):
+        for kind in range(N_KINDS):
+            kinds[number, kind] = totals[number, KIND + kind] / max(totals[number, WEIGHT], 1e-30)
+    for region in voters:
+        number = of_region[region]
+        if number >= 0:
+            confidence = math.sqrt(
+                totals[number, QUALITY] / totals[number, WEIGHT] * min(support[number], P[FULL_SUPPORT])
+            )
+            for kind in range(N_KINDS):
+                factors[kind, region] = (
+                    kinds[number, kind]
+                    * confidence
+                    * (1 + P[HALF_CONFIDENCE] / 0.63)
+                    / (confidence + P[HALF_CONFIDENCE])
+                )
+            factors[N_KINDS, region] = totals[number, PEAK_GAZE] / (MOST_GAZE - LEAST_GAZE)
+    return of_region, boxes, kinds, factors
+
+
+@inlined
+def _spread(of_region: Ints, inclined: Ints, pairs: Ints) -> None:
+    """Hysteresis: a region that is only inclined to an object joins it if it touches one that has."""
+    grown = True
+    while grown:
+        grown = False
+        for border in range(len(pairs)):
+            one, other = pairs[border, 0], pairs[border, 1]
+            if inclined[one] == inclined[other] and of_region[one] != of_region[other]:
+                of_region[one] = of_region[other] = inclined[one]
+                grown = True
+
+
+@inlined
+def _epanechnikov(overlap: float, P: Floats) -> float:
+    return max(1 - ((1 - overlap) / P[BANDWIDTH]) ** 2, 0.0)
+
+
+@inlined
+def density_peaks(votes: Floats, masses: Floats, same_iou: float, P: Floats) -> tuple[Floats, Floats]:
+    """The boxes at which (votes, 4) are densest, and the share of each box that its votes' masses fill.
+
+    Distance is 1 - IoU. The densest vote left takes one mean-shift step, and claims those that overlap it enough.
+    """
+    count = len(votes)
+    density = masses.copy()
+    for one in range(count):
+        for other in range(one):
+            closeness = _epanechnikov(iou(votes[one], votes[other]), P)
+            density[one] += closeness * masses[other]
+            density[other] += closeness * masses[one]
+    boxes, support, found = np.zeros((count, 4), np.float32), np.zeros(count, np.float32), 0
+    while count and density.max() > 0:
+        densest, box, total, claimed = density.argmax(), boxes[found], 0.0, 0.0
+        box[:] = 0
+        for vote in range(count):
+            if density[vote] > 0:
+                weight = masses[vote] * _epanechnikov(iou(votes[densest], votes[vote]), P)
+                total += weight
+                for side in range(4):
+                    box[side] += weight * votes[vote, side]
+        for side in range(4):
+            box[side] /= total
+        for vote in range(count):
+            if density[vote] > 0 and (vote == densest or iou(box, votes[vote]) > same_iou):
+                density[vote], claimed = 0, claimed + masses[vote]
+        support[found] = claimed / box_area(box)
+        if claimed > P[LEAST_SUPPORT] * box_area(box):
+            found += 1
+    return boxes[:found], support[:found]
+
+
+@inlined
+def _best_peak(vote: Floats, x: float, y: float, boxes: Floats, P: Floats) -> int:
+    """Of the boxes that hold a region's centre, the one that its vote overlaps most; or -1."""
+    best, most = -1, P[LEAST_OVERLAP]
+    for number, box in enumerate(boxes):
+        outside, overlap = max(max(box[0] - x, x - box[2]), max(box[1] - y, y - box[3])), iou(vote, box)
+        if outside < P[SLACK] and overlap > most:
+            best, most = number, overlap
+    return best

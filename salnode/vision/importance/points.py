@@ -1,0 +1,94 @@
+"""The spot to look at on each target."""
+
+import numpy as np
+
+from salnode.arrays import Array, Floats, Ints
+from salnode.result import KINDS
+from salnode.vision.importance.scene import Scene
+from salnode.vision.kernels import f32, kernel, unsigned
+
+DEEP = 0.1
+"""A point is deep enough at 2 pixels plus this times the root of the area."""
+DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH = 1.5, 0.25, 0.6
+"""In a point's score: full depth; each of its region's log odds; being at the centre."""
+DOUBT_COST, GAZE_WORTH, THING_GAZE_WORTH = range(3)
+P = np.array([9.0, 16.6667, 7.5], np.float32)
+THING = KINDS.index("thing")
+_NONE = np.zeros((0, 0), np.float32)
+
+
+def inner_points(table: Array, group: Ints, logits: Floats, runs: Ints, scene: Scene) -> None:
+    """Set each target's `point` to its pixel that is best in depth, importance, gaze and closeness to its focus.
+
+    It is NaN for a target that lies wholly in ignored zones.
+    """
+    planes, (height, width) = scene.planes, scene.segments.labels.shape
+    context, objectness, gaze, ignored = (
+        _NONE if plane is None else plane for plane in (planes.context, planes.objectness, planes.gaze, planes.ignored)
+    )
+    _best_pixels(table, group, logits, runs, _depths(runs, group, height, width), context, objectness, gaze, ignored, P)
+
+
+@kernel
+def _depths(runs: Ints, group: Ints, height: int, width: int) -> Ints:
+    """Each grouped pixel's distance to its group's outline along its row or column."""
+    owner, depths = np.zeros((height + 2, width), np.int32), np.zeros((height + 2, width), np.int32)
+    run = 0
+    while run < len(runs):
+        number, y, start = group[runs[run, 0]], runs[run, 1] + 1, runs[run, 2]
+        while runs[run, 3] < width and group[runs[run + 1, 0]] == number:
+            run += 1
+        end, run = runs[run, 3], run + 1
+        if number >= 0:
+            owners, line = owner[y, start:end], depths[y, start:end]
+            for x in range(len(line)):
+                owners[x], line[x] = 1 + number, min(x + 1, len(line) - x)
+    for first, last, way in ((1, height + 1, 1), (height, 0, -1)):
+        along = np.zeros(width, np.int32)
+        for y in range(first, last, way):
+            owners, before, line = owner[y], owner[y - way], depths[y]
+            for x in range(width):
+                along[x] = np.int32(1) + (along[x] if owners[x] == before[x] else np.int32(0))
+                line[x] = min(line[x], along[x])
+    return depths[1:-1]
+
+
+@kernel
+def _best_pixels(
+    table: Array,
+    group: Ints,
+    logits: Floats,
+    runs: Ints,
+    depths: Ints,
+    context: Floats,
+    objectness: Floats,
+    gaze: Floats,
+    ignored: Floats,
+    P: Floats,
+) -> None:
+    best, scores = np.full(len(table), -np.inf, np.float32), np.empty(depths.shape[1], np.float32)
+    for target in table:
+        target.point = np.nan
+    for run in range(len(runs) - 1, -1, -1):
+        number, y, start, end = group[runs[run, 0]], runs[run, 1], runs[run, 2], runs[run, 3]
+        if number < 0:
+            continue
+        target = table[number]
+        per_depth, per_area = f32(1 / (2 + DEEP * np.sqrt(target.area))), f32(1 / target.area)
+        worth, down, focus_x = (
+            f32(LOGIT_WORTH * logits[runs[run, 0]]),
+            f32(y - target.focus.imag) ** 2,
+            f32(target.focus.real),
+        )
+        gaze_worth = f32(P[GAZE_WORTH] + target.kinds[THING] * (P[THING_GAZE_WORTH] - P[GAZE_WORTH]))
+        for x in range(unsigned(start), unsigned(end)):
+            off_centre = down + (f32(x) - focus_x) ** 2
+            score = worth + f32(DEPTH_WORTH) * min(f32(depths[y, x]) * per_depth, f32(1))
+            scores[x] = score + f32(CENTRE_WORTH) / (f32(1) + off_centre / f32(4)) - off_centre * per_area
+        if len(gaze):
+            for x in range(unsigned(start), unsigned(end)):
+                doubt = np.sqrt(max(f32(1) - max(context[y, x], objectness[y, x]), f32(0)))
+                scores[x] += gaze_worth * gaze[y, x] - P[DOUBT_COST] * doubt
+        for x in range(unsigned(start), unsigned(end)):
+            if scores[x] > best[number] and not (len(ignored) and ignored[y, x]):
+                best[number], target.point = scores[x], complex(x, y)

@@ -1,0 +1,29 @@
+"""Boxes as left, top, right and bottom edges, for use inside kernels."""
+
+from typing import Any
+
+from salnode.vision.kernels import inlined
+
+
+@inlined
+def box_area(box: Any) -> float:
+    return (box[2] - box[0]) * (box[3] - box[1])  # type: ignore[no-any-return]
+
+
+@inlined
+def shared_area(one: Any, other: Any) -> float:
+    across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
+    return across * down if across > 0 and down > 0 else 0.0
+
+
+@inlined
+def iou(one: Any, other: Any) -> float:
+    """Intersection over union."""
+    shared = shared_area(one, other)
+    return shared / (box_area(one) + box_area(other) - shared) if shared else 0.0
+
+
+@inlined
+def holds(box: Any, point: complex) -> bool:
+    """Whether the middle of the pixel at x + iy is in the box."""
+    return box[0] <= point.real + 0.5 <= box[2] and box[1] <= point.imag + 0.5 <= box[3]  # type: ignore[no-any-return]

@@ -1,0 +1,82 @@
+"""Data association: pair tracks with targets by place, size, colour, kind and appearance, cheapest first."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from salnode.arrays import Array
+from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels.boxes import box_area, shared_area
+
+DOUBT_S, LONGEST_DOUBT_S = 0.3, 0.8
+"""Doubt about a hidden track's place stops growing after the first; for a slow camera, after a frame or the second."""
+NEW_SPEED, STRAY_SPEED = 0.9, 0.45
+"""Frame widths a second at which a track may move unforeseen: one of unknown velocity, and any other."""
+LEAST_REACH, VELOCITY_ERROR, SIZE_REACH, FURTHEST = 2.0, 0.3, 0.7, 1.5
+"""A track's reach adds these pixels, this share of its coasting and of its side. Distance is counted in reaches."""
+COLOUR_UNIT, SIZE_UNIT = 60.0, 3.0
+"""The ΔE, and the log of a ratio of areas, that each cost 1."""
+OVERLAP_WORTH, STOPPED_COST, WAITING_COST, KIND_COST, WEAK_COST = 0.4, 0.4, 0.2, 0.5, 0.3
+"""The worth of boxes that cover each other; the cost of having stopped short, of being hidden or not yet shown, of
+being of another kind, and of a target under the threshold."""
+APPEARANCE_COST, STRANGER, COSTLIEST = range(3)
+P = np.array([1.2, 0.45, 2.0])
+
+
+@kernel
+def match(tracks: Array, targets: Array, frame_side: int, elapsed_s: float, P: Array) -> None:
+    """Set each track's `target`."""
+    costs = np.full((len(tracks) + 1, len(targets) + 1), np.inf)
+    for number, track in enumerate(tracks):
+        speed = NEW_SPEED if track.age_s <= track.unseen_s else STRAY_SPEED
+        doubt_s = min(track.unseen_s, max(DOUBT_S, min(elapsed_s, LONGEST_DOUBT_S)))
+        slack = LEAST_REACH + doubt_s * speed * frame_side + VELOCITY_ERROR * abs(track.centre - track.seen_centre)
+        for index, target in enumerate(targets):
+            reach = slack + SIZE_REACH * math.sqrt(max(track.area, target.area))
+            cost = _cost(track, target, track.centre, reach, P)
+            if track.target >= 0:  # it may have stopped short, or have had a false speed from a part that it gained
+                cost = min(cost, STOPPED_COST + _cost(track, target, track.seen_centre, reach, P))
+            if cost < P[COSTLIEST]:
+                waiting = (track.target < 0) + (not track.shown)
+                costs[number, index] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
+        track.target = -1
+    while costs.min() < np.inf:
+        number, index = divmod(int(costs.argmin()), costs.shape[1])
+        tracks[number].target = index
+        costs[number, :] = costs[:, index] = np.inf
+
+
+@inlined
+def unlikeness(one: Array, other: Array) -> float:
+    """The cosine distance between two appearances, or 0 if either is unknown."""
+    product = own = theirs = 0.0
+    for index in range(len(one)):
+        product, own, theirs = product + one[index] * other[index], own + one[index] ** 2, theirs + other[index] ** 2
+    return 1 - product / math.sqrt(own * theirs) if own * theirs else 0.0
+
+
+@inlined
+def _cost(track: Any, target: Any, centre: complex, reach: float, P: Array) -> float:
+    """Of the track being this target, if the track is now at `centre`."""
+    distance = abs(target.centre - centre) / reach
+    if distance >= FURTHEST:
+        return np.inf
+    looks, followed = unlikeness(track.appearance, target.appearance), track.target >= 0 and track.shown
+    if looks > P[STRANGER] and track.target < 0:
+        return np.inf
+    colour, kind = 0.0, 1.0
+    for channel in range(3):
+        colour += (track.colour[channel] - target.colour[channel]) ** 2
+    for index in range(len(track.kinds)):
+        kind -= math.sqrt(track.kinds[index] * target.kinds[index])
+    cost = distance + math.sqrt(colour) / COLOUR_UNIT + P[APPEARANCE_COST] * looks + KIND_COST * kind
+    size = abs(math.log(target.area / track.area)) / SIZE_UNIT
+    if not followed:
+        return cost + size  # type: ignore[no-any-return]
+    # An object in plain view keeps its id when it gains or sheds a part.
+    drift, seen = centre - track.seen_centre, track.seen_bounds
+    expected = seen[0] + drift.real, seen[1] + drift.imag, seen[2] + drift.real, seen[3] + drift.imag
+    shared = shared_area(expected, target.bounds)
+    within, around = shared / box_area(expected), shared / box_area(target.bounds)
+    return cost + size * (1 - 0.5 * max(within, around)) - OVERLAP_WORTH * (within + around)  # type: ignore[no-any-return]

@@ -1,0 +1,39 @@
+"""The state of a track."""
+
+import numpy as np
+
+from salnode.vision.cues.context import APPEARANCE
+from salnode.vision.importance.objects import N_KINDS
+
+TRACK = np.dtype(
+    [
+        ("id", "i8"),
+        ("target", "i8"),  # its index among this frame's targets, or -1 while it is hidden
+        ("centre", "c16"),
+        ("velocity", "c16"),
+        ("pan", "c16"),  # the part of `velocity` that is the camera's
+        ("seen_centre", "c16"),  # these three are its target's, as last seen
+        ("seen_area", "f8"),
+        ("seen_bounds", "f8", 4),
+        ("point", "c16"),
+        ("offset", "c16"),  # from `centre` to `point`, smoothed
+        ("anchor", "c16"),  # where its centre last came to be more than its jitter from the anchor before
+        ("anchored_s", "f8"),  # its age then
+        ("logit", "f8"),  # importance as log odds; this and the next five are smoothed
+        ("margin", "f8"),
+        ("area", "f8"),
+        ("colour", "f4", 3),
+        ("kinds", "f4", N_KINDS),
+        ("appearance", "f4", APPEARANCE),
+        ("kind", "i8"),
+        ("age_s", "f8"),
+        ("in_view_s", "f8"),
+        ("unseen_s", "f8"),
+        ("faded_s", "f8"),  # how long its target has been under the threshold
+        ("overtaking_s", "f8"),  # how long it has deserved a higher place
+        ("shown", "?"),  # whether it may be on the path
+        ("apart", "?"),  # whether it began away from every other track, and so is not a piece of one
+    ],
+    align=True,
+)
+"""In working pixels and seconds. Positions are complex numbers, x + iy."""
