@@ -15,6 +15,7 @@ from typing import Any
 
 import msgpack
 import numpy as np
+from msgspec import Raw
 
 from salnode.apps.cli.native_errors import log_native_errors
 from salnode.result import Event
@@ -22,7 +23,8 @@ from salnode.settings import Settings
 from salnode.vision.image import check_image
 from salnode.wire.messages.bodies import pack
 from salnode.wire.messages.encodings import RAW
-from salnode.wire.messages.events import pack_event, unpack_event
+from salnode.wire.messages.events import event_fields, pack_event, unpack_event
+from salnode.wire.messages.history import History, pack_history, unpack_history
 from salnode.wire.messages.inputs import Input
 from salnode.wire.messages.pixels import compress, decode_frame
 from salnode.wire.messages.results import frame_key, pack_part, unpack_result
@@ -109,6 +111,8 @@ def decoders() -> dict[str, tuple[Callable[[Message], object], list[Message]]]:
         "request": (read_request, [[pack({"op": "set", "changes": changes})], [pack({"op": "hold", "id": 1})]]),
         "result": (read_result, [[pack_part(part, RESULT)] for part in PARTS]),
         "status": (lambda message: unpack_status(message[-1]), [[pack_status(status)]]),
+        "event keys": (lambda message: event_fields(message[-1]), [[event]]),
+        "history": (lambda message: unpack_history(message[-1]), [[pack_history(History("run", 1, 0, [Raw(event)]))]]),
         "event": (lambda message: unpack_event(message[-1]), [[event]]),
     }
 

@@ -3,7 +3,8 @@
     python -m tools.soak [--seconds 900] [--fps 10] [--preset default]
 
 Warm-up is the first fifth of the time. It must cover a few rounds of faults, of about 30 s each, for the check of
-memory to mean anything. Everything stays on 127.0.0.1. The exit status is 1 if a check fails. Needs the `test` extra.
+memory to mean anything. Workers are killed early in it and at the end, so that a leak in one still shows.
+Everything stays on 127.0.0.1. The exit status is 1 if a check fails. Needs the `test` extra.
 """
 
 import argparse
@@ -172,7 +173,6 @@ FAULTS = (
     Rig.send_an_oversize_part,
     Rig.kill_a_camera,
     Rig.flood,
-    Rig.kill_the_workers,
     Rig.kill_the_recorder,
     Rig.kill_the_subscriber,
     Rig.change_settings,
@@ -204,7 +204,10 @@ def soak(seconds: float, fps: float, preset: str) -> dict[str, bool]:
             ):
                 for fault in itertools.takewhile(lambda _: time.monotonic() < end_s, itertools.cycle(FAULTS)):
                     fault(rig)
+                    if fault is Rig.flood and time.monotonic() < end_s - seconds * (1 - WARM_UP_SHARE / 2):
+                        rig.kill_the_workers()
                     faults[fault.__name__.replace("_", " ")] += 1
+            rig.kill_the_workers()
             status = rig.stop_input()
         except (AssertionError, OSError) as error:
             return {f"the node stopped answering ({error}); its log ends:\n{rig.node.stderr[-3000:]}": False}

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import asdict
 
 from salnode.result import Event, EventKind
-from salnode.wire.messages.bodies import Buffer, decode, pack
+from salnode.wire.messages.bodies import Buffer, check_plain, decode, pack
 
 EVENTS = b"events/"
 
@@ -74,7 +74,9 @@ def unpack_event(body: Buffer) -> Event | None:
 def event_fields(body: Buffer) -> Fields:
     """All of an event's keys, with those of `EventKey` checked, or `ValueError`."""
     decode(body, EventKey)
-    return decode(body, Fields)
+    fields = decode(body, Fields)
+    check_plain(fields, "the event")
+    return fields
 
 
 def mark_fields(kind: Mark, run: str) -> Fields:

@@ -19,7 +19,7 @@ with FramePublisher("connect:tcp://192.0.2.1:5555", insecure=True) as camera:
         camera.send(np.zeros((48, 64), np.uint8))
         time.sleep(0.05)
 """
-# TCP retransmits 12.6 s and 25.4 s after a loss, so without a limit on that, 14 s of silence would last 11 s more.
+# TCP retransmits about 13 s and 26 s after a loss, so without a limit on that, 15 s of silence would last 11 s more.
 NODE = """
 import subprocess, sys, time
 from salnode.wire.security import Security
@@ -28,6 +28,11 @@ from salnode.wire.transport.sockets import Sockets
 
 def run(*words):
     subprocess.run(" ".join(words).split(), check=True)
+
+def plug(near, far):
+    # Packets for a wrong hardware address vanish, as they do at a cable beyond a switch.
+    run(there, f"ip neighbour replace 192.0.2.1 lladdr 02:00:00:00:00:{near:02} dev far")
+    run(f"ip neighbour replace 192.0.2.2 lladdr 02:00:00:00:00:{far:02} dev near")
 
 def heard(seconds):
     end = time.monotonic() + seconds
@@ -41,21 +46,21 @@ camera = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
 try:
     camera.stdout.readline()
     there = f"nsenter --target {camera.pid} --net"
-    run("ip link add near address 02:00:00:00:00:01 type veth peer name far netns", str(camera.pid))
+    run("ip link add near address 02:00:00:00:00:01 type veth peer name far")
+    run("ip link set far address 02:00:00:00:00:02 netns", str(camera.pid))
     run("ip address add 192.0.2.1/24 dev near")
     run("ip link set near up")
     run(there, "ip address add 192.0.2.2/24 dev far")
     run(there, "ip link set far up")
-    run(there, "ip neighbour add 192.0.2.1 lladdr 02:00:00:00:00:01 dev far")
     camera.stdin.write(b"\\n")
     with Sockets(Security(None, True)) as sockets:
         receiver = Receiver(sockets, ["bind:tcp://192.0.2.1:5555"], print)
         receiver.subscribe([b""])
         assert heard(60)
-        run("ip link set near address 02:00:00:00:00:02")  # the camera's packets vanish, as beyond a switch
-        while heard(14):
+        plug(3, 4)
+        while heard(15):
             pass
-        run("ip link set near address 02:00:00:00:00:01")
+        plug(1, 2)
         assert heard(3)
 finally:
     camera.kill()
