@@ -125,14 +125,15 @@ class FrameProcessor:
     def _analyse(
         self, frame: Frame, arrived_s: float, camera: Camera, wanted: list[str], serial: int
     ) -> StageTimes | None:
-        started_s, settings = time.monotonic(), self._settings
+        started_s = time.monotonic()
+        pipeline = _configured_pipeline(camera, self._settings)
+        settings = pipeline.own_settings
         try:
             image = decode_frame(frame, None if "crops" in wanted else needed_size(frame.width, frame.height, settings))
         except ValueError as error:
             self._limited_log.report(f"rejected a frame: camera {camera.name!r}: {error}")
             return None
         decoded_s = time.monotonic()
-        pipeline = _configured_pipeline(camera, settings)
         result = _run_pipeline(pipeline, frame, image, _time_ns(camera, frame, arrived_s), "contours" in wanted)
         camera.next_id, camera.path = pipeline.next_id, result.path
         processed_s = time.monotonic()

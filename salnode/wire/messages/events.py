@@ -57,7 +57,7 @@ class OpenTracks:
 
     def end(self, camera: str) -> list[Fields]:
         """A `leave` with no number for each of a camera's, as it was when it appeared."""
-        ending = {"kind": "leave", "number": None, "time_ns": time.time_ns()}
+        ending = {"kind": "leave", "number": None, "alert": False, "time_ns": time.time_ns()}
         return [appear | ending for appear in self._cameras.pop(camera, {}).values()]
 
 

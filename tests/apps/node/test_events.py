@@ -120,3 +120,16 @@ def test_two_senders_of_one_name_never_share_a_pipeline(start_node, closing, sha
     first_camera.close()
     closing(sender(one, 3)[1])
     first(results.receive, lambda result: (result.camera, result.meta["sender"]) == ("door", 3))
+
+
+def test_a_camera_with_a_frame_a_minute_has_visits(start_node, closing):
+    """Played 40 times as fast, which still leaves far more than `--lost-after` between its frames."""
+    node = start_node("--lost-after", 0.1)
+    camera, results = closing(FramePublisher(node.input)), closing(Subscriber(node.output))
+    minutes, scene = itertools.count(), [discs()]
+    with Repeating(lambda: camera.send(scene[0], next(minutes) * 60 * 10**9), 1.5):
+        appear = first(results.receive_event, lambda event: event.kind == "appear")
+        scene[0] = discs((-99, -99, (0, 0, 0)))
+        leave = first(results.receive_event, lambda event: event.kind != "scene_change")
+    assert (leave.kind, leave.fixation.id) == ("leave", appear.fixation.id)
+    assert leave.seq > appear.seq

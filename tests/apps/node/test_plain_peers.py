@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import zmq
 
-from salnode import analyze
+from salnode import Fixation, analyze
 from tests.support.peers import RED, Plain, PlainPublisher, PlainSubscriber, discs, frame_message
 from tests.support.processes import NodeProcess
 
@@ -48,7 +48,7 @@ def test_every_topic_describes_the_frame(wired):
     assert all(body.items() >= common.items() for body in bodies)
 
     [fixation] = focus["path"]
-    assert set(fixation) == FIXATION_KEYS
+    assert set(fixation) == set(Fixation.__struct_fields__) >= FIXATION_KEYS
     assert near_disc(fixation)
     assert focus["gaze"] == fixation
     assert focus["scene_change"] is False

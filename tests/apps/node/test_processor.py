@@ -58,8 +58,8 @@ def test_contours_are_traced_only_for_a_subscriber_and_change_nothing_else(monke
 @pytest.mark.parametrize(
     ("preset", "prefix", "width"),
     [
-        ("default", b"focus/", 160),
-        ("default", b"preview/", 160),
+        ("default", b"focus/", 320),
+        ("default", b"preview/", 320),
         ("default", b"crops/", 640),
         ("faces", b"focus/", 640),
     ],
