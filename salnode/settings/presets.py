@@ -3,7 +3,8 @@
 from typing import Any
 
 _NOTHING_FITTED = dict.fromkeys(
-    ("context", "gaze", "person", "vehicle", "animal", "thing", "backdrop", "popout", "motion", "likeness"), 0.0
+    ("context", "gaze", "person", "vehicle", "animal", "thing", "backdrop", "popout", "motion", "likeness", "nearness"),
+    0.0,
 )
 _PUBLISHED: dict[str, Any] = {
     "segmentation": {

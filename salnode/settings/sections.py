@@ -43,6 +43,7 @@ class Weights(Section, frozen=True):
     motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
     likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 14.0
+    nearness: Annotated[float, _weight("Close to the camera, in frames that have depth.")] = 2.0
     face: Annotated[float, _weight("On a head, says the fitted model of faces.")] = 0.0
     foreground: Annotated[float, _weight("Away from the frame's border, allowing for occlusion.")] = 0.0
     contrast: Annotated[float, _weight("Unlike its neighbours in colour and texture.")] = 0.0
@@ -100,6 +101,9 @@ class Tracking(Section, frozen=True):
         bool, about("Whether the camera stands still, so that its own motion need not be found.")
     ] = False
     memory_s: Annotated[float, about("How long a hidden object keeps its id.", 0, 60, "s")] = 1.5
+    recall_s: Annotated[float, about("How long a thing out of view is remembered by its heading.", 0, 86_400, "s")] = (
+        300.0
+    )
     linger_s: Annotated[float, about("How long a lost fixation stays on the path.", 0, 5, "s")] = 0.0
     half_life_s: Annotated[float, about("Smoothing of importance and rank.", 0, 5, "s")] = 0.15
     absorb_s: Annotated[float, about("How long a thing lies still before `change` accepts it.", 1, 86_400, "s")] = 30.0
@@ -111,6 +115,9 @@ class Gaze(Section, frozen=True):
     interrupt: Annotated[
         float, about("A newcomer more important than this takes the gaze at once; 1 is never.", 0, 1)
     ] = 0.95
+    looming_s: Annotated[
+        float, about("What will hit the camera within this takes the gaze; 0 is never.", 0, 10, "s")
+    ] = 3.0
 
 
 class Events(Section, frozen=True):

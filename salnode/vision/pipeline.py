@@ -2,6 +2,7 @@
 
 import operator
 import time
+from collections.abc import Sequence
 from functools import cache
 from typing import Any
 
@@ -12,6 +13,7 @@ from salnode.bearings import pinhole
 from salnode.result import Event, Result
 from salnode.settings import Calibration, Settings
 from salnode.vision.contours import energy_contours, fitted_contours, support
+from salnode.vision.cues.depth import working_depth
 from salnode.vision.cues.extractor import CueExtractor, Cues
 from salnode.vision.cues.extractor import needed_size as needed_size
 from salnode.vision.image import as_bgr, check_image, working_size
@@ -23,8 +25,11 @@ from salnode.vision.levels import Window
 from salnode.vision.nn.runtime import network_for
 from salnode.vision.report import Report
 from salnode.vision.segmentation import segment
-from salnode.vision.tracking.attention import Attention
-from salnode.vision.tracking.events import PendingEvents
+from salnode.vision.tracking.attention import Attention, Frame
+from salnode.vision.tracking.events import EventDetector, PendingEvents
+from salnode.vision.tracking.follower import View
+from salnode.vision.tracking.pose import Pose, rotation_of
+from salnode.vision.tracking.search import sought_in
 
 SHORTEST_STEP_S = 0.001
 """Frames closer in time count as this far apart."""
@@ -39,7 +44,7 @@ class Pipeline:
         _keep_freed_memory()
         self.camera = camera
         self._extractor, self._attention = CueExtractor(), Attention(first_id)
-        self._window = Window()
+        self._window, self._events = Window(), EventDetector()
         self._seq, self._stamp_ns, self._gap_s = -1, 0, LONGEST_GAP_S
         self._sizes: tuple[tuple[int, int], ...] = ()
         self.configure(Settings() if settings is None else settings)
@@ -56,7 +61,7 @@ class Pipeline:
     @property
     def next_id(self) -> int:
         """Above every id given so far. A pipeline that takes this one's place starts from it, as `first_id`."""
-        return self._attention.next_id
+        return self._attention.tracker.next_id
 
     def as_bgr(self, image: Array) -> Bytes:
         """A frame in 8-bit BGR, on the scale that this camera's 16-bit frames have now."""
@@ -73,6 +78,8 @@ class Pipeline:
         fitted = settings.contours.method == "fitted"
         network = network_for("contours", (support.SHAPE,), settings.models.contours) if fitted else None
         self._extractor.configure(settings)
+        if not settings.tracking.enabled:
+            self._attention.release(None)
         self._given, self._settings, self._contour_network = given, settings, network
 
     def process(
@@ -85,12 +92,15 @@ class Pipeline:
         frame_size: tuple[int, int] | None = None,
         calibration: Calibration | None = None,
         contours: bool = True,
+        depth_m: Array | None = None,
+        orientation: Sequence[float] | None = None,
     ) -> Result:
         """Analyse the next frame: uint8 or uint16; grey, BGR or BGRA.
 
         Without a stamp the frame's time is now; without `seq`, frames count from 0. `frame_size`, (width, height),
         says that the picture is a reduced copy of a frame that large. `calibration` serves if the settings have none.
-        Leaving out `contours` saves their time, and changes nothing else.
+        Leaving out `contours` saves their time, and changes nothing else. `depth_m` is aligned with the picture, at
+        its size or smaller. `orientation`, a quaternion (x, y, z, w), turns the camera's body frame into a fixed one.
         """
         check_image(image_bgr)
         stamp_ns = time.time_ns() if stamp_ns is None else _whole(stamp_ns, "stamp_ns")
@@ -100,20 +110,29 @@ class Pipeline:
         if width < image_bgr.shape[1] or height < image_bgr.shape[0]:
             raise ValueError(f"frame_size must be at least the picture's own width and height; got {frame_size}")
         size = working_size(width, height, settings.segmentation.working_pixels)
+        depth = None if depth_m is None else working_depth(depth_m, size)
+        lens, rotation = self._lens(frame_size, calibration), None if orientation is None else rotation_of(orientation)
+        pose = Pose(rotation, lens, frame_size, size) if lens and rotation is not None else None
         elapsed_s = self._advance(seq, stamp_ns, (frame_size, size))
         if image_bgr.itemsize == 2:
             self._window.follow(image_bgr, elapsed_s)
 
-        cues = self._extractor.extract(self.as_bgr(image_bgr), frame_size, size, elapsed_s)
+        view = View(self.as_bgr(image_bgr), frame_size)
+        cues = self._extractor.extract(view.image_bgr, frame_size, size, elapsed_s, depth)
         segments = segment(cues.guided_lab, settings.segmentation)
-        scene = Scene(segments, settings.ranking, cues.planes, cues.maps, self._attention.sought)
+        sought = self._attention.sought
+        scene = Scene(segments, settings.ranking, cues.planes, cues.maps, sought.colours if sought else None)
         ranked = rank_regions(scene, settings.weights)
         by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
         targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked)
-        tracks = self._attention.track(targets, scene, cues.ego_motion, elapsed_s, settings)
+        tracks, members = self._attention.track(Frame(view, scene, cues.ego_motion, pose, elapsed_s), targets, settings)
 
         report = Report(frame_size, segments, ranked)
-        path = report.path(tracks, targets.members, settings.crops.padding, self._lens(frame_size, calibration))
+        path = report.located(report.path(tracks, members, settings.crops.padding, lens), lens, pose, depth)
+        tracked = path if settings.tracking.enabled else []
+        events = self._events.step(
+            tracks, tracked, self._attention.known, cues.scene_change, segments.labels.size, settings.events
+        )
         return Result(
             camera=self.camera,
             seq=seq,
@@ -126,30 +145,49 @@ class Pipeline:
             path=path,
             gaze=self._attention.gaze(tracks, path, elapsed_s, settings),
             contours=self._contours(cues, scene, report) if contours else [],
+            steering=self._attention.steering(tracks),
             scene_change=cues.scene_change,
-            events=self._events(self._attention.events(tracks, path, cues.scene_change, settings)),
+            events=self._stamped(events),
         )
 
-    def hold(self, id: int) -> None:
-        """Keep the gaze on this track until it ends or `release` is called."""
-        self._attention.hold(id)
+    def hold(self, id: int | None = None, *, box: Sequence[float] | None = None) -> int:
+        """Keep the gaze on a track, or on what is in a box of the last frame, until `release`. Gives its id."""
+        self._check_steerable()
+        return self._attention.hold(id, box, self._extractor.describing)
 
     def dismiss(self, id: int) -> None:
         """Keep this track off the path until it ends or `release` is called."""
+        self._check_steerable()
         self._attention.dismiss(id)
 
-    def look_for(self, id: int) -> None:
-        """Favour whatever is coloured like this track, by `weights.likeness`, until `release` is called."""
-        self._attention.look_for(id)
+    def look_for(self, id: int | None = None, *, image: Array | None = None) -> None:
+        """Favour what looks like a track, or like a picture of the thing alone, until `release` is called."""
+        self._check_steerable()
+        if not self._settings.weights.likeness or self._settings.ranking.unit == "heads":
+            raise ValueError(
+                "these settings cannot look for anything: that needs weights.likeness, and objects or regions"
+            )
+        if id is not None and image is None:
+            self._attention.look_for(id)
+        elif image is not None and id is None:
+            check_image(image)
+            self._attention.sought = sought_in(as_bgr(image), self._extractor.describing)
+        else:
+            raise ValueError("look_for takes either an id or an image")
 
-    def release(self) -> None:
-        """Undo `hold`, `dismiss` and `look_for`."""
-        self._attention.release()
+    def release(self, what: str | int | None = None) -> None:
+        """Undo `hold`, `dismiss` and `look_for`; or only the one that is named, or the dismissal of one id."""
+        self._attention.release(what)
 
     def finish(self) -> list[Event]:
-        """End every track, as when the camera is gone. Gives their `leave` events."""
+        """End every track, as when the camera is gone. Gives their `leave` events. A held thing stays held."""
         self._sizes = ()
-        return self._events(self._attention.finish())
+        self._attention.forget()
+        return self._stamped(self._events.leave_events(set()))
+
+    def _check_steerable(self) -> None:
+        if not self._settings.tracking.enabled:
+            raise ValueError("these settings cannot be steered: that needs tracking.enabled")
 
     def _advance(self, seq: int, stamp_ns: int, sizes: tuple[tuple[int, int], ...]) -> float:
         """The seconds since the last frame. A frame that cannot follow on from that one ends the tracks."""
@@ -173,7 +211,7 @@ class Pipeline:
             return report.contours(fitted_contours(self._contour_network, cues.lab, scene, settings))
         return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method != "none" else []
 
-    def _events(self, pending: PendingEvents) -> list[Event]:
+    def _stamped(self, pending: PendingEvents) -> list[Event]:
         return [Event(kind, self.camera, self._seq, self._stamp_ns, fixation) for kind, fixation in pending]
 
 

@@ -4,9 +4,10 @@ import math
 from itertools import pairwise, repeat
 
 import numpy as np
+from msgspec.structs import replace
 
 from salnode.arrays import Array, Bytes, Floats, Ints
-from salnode.bearings import bearings
+from salnode.bearings import bearings, pixels_to_rays
 from salnode.result import KINDS, Fixation, Region
 from salnode.settings import Calibration
 from salnode.vision.contours.tracing import Polylines
@@ -15,6 +16,7 @@ from salnode.vision.kernels import f32, inlined, kernel
 from salnode.vision.kernels.graphs import renumbered
 from salnode.vision.segmentation import Segments
 from salnode.vision.tracking.aiming import is_resting
+from salnode.vision.tracking.pose import Pose
 
 
 class Report:
@@ -42,6 +44,18 @@ class Report:
         points = _placed(lines.points, *self._scale, *self._size)
         return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
 
+    def located(
+        self, path: list[Fixation], lens: Calibration | None, pose: Pose | None, depth_m: Floats | None
+    ) -> list[Fixation]:
+        """The path with its headings, ranges and positions. `depth_m` is at the working size, and 0 where unknown."""
+        points = [(fixation.x, fixation.y) for fixation in path]
+        if pose:
+            path = [replace(one, heading=heading) for one, heading in zip(path, pose.headings(points), strict=True)]
+        if depth_m is None:
+            return path
+        rays, labels = pixels_to_rays(points, self._size, lens).tolist() if lens else repeat(None), self.labels()
+        return [_with_range(one, ray, depth_m, labels) for one, ray in zip(path, rays, strict=False)]
+
     def path(self, tracks: Array, members: Bytes, padding: float, lens: Calibration | None) -> list[Fixation]:
         """The tracks as fixations. `members` is that of this frame's `Targets`."""
         labels, path, start = self._segments.labels, [], 0
@@ -54,6 +68,21 @@ class Report:
             box, crop, own, start = tuple(boxes[:4]), tuple(boxes[4:]), tuple(numbers[start:end]), end
             path.append(Fixation(id, x, y, box, crop, importance, own, age_s, (across, down), yaw, pitch, KINDS[kind]))
         return path
+
+
+def _with_range(fixation: Fixation, ray: list[float] | None, depth_m: Floats, labels: Bytes) -> Fixation:
+    """The median over its regions passes over holes, and the pixels at its edges that belong to what is behind."""
+    chosen = np.zeros(256, bool)
+    chosen[list(fixation.regions)] = True
+    known = depth_m[chosen.take(labels) & (depth_m > 0)]
+    if not len(known):
+        return fixation
+    depth = float(np.median(known))
+    if ray is None or not ray[2] > 0:
+        return replace(fixation, range_m=depth)
+    return replace(
+        fixation, range_m=depth / ray[2], position_m=(depth * ray[0] / ray[2], depth * ray[1] / ray[2], depth)
+    )
 
 
 @kernel

@@ -18,13 +18,23 @@ SAME_PLACE = 0.5
 STALE_S = 0.2
 
 
+def window(image_bgr: Bytes, x: float, y: float, width: float, height: float, size: tuple[int, int]) -> Bytes:
+    """The box of this centre and extent, resized to `size`. Past the picture, its edges are repeated."""
+    # Sampling at up to twice the size and then averaging costs the same for any box, and hardly aliases.
+    fine = 2 if max(width / size[0], height / size[1]) > 1.4 else 1
+    across, down = width / size[0] / fine, height / size[1] / fine
+    view = np.array([[across, 0, x - (width - across + 1) / 2], [0, down, y - (height - down + 1) / 2]])
+    flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+    patch = cv2.warpAffine(
+        image_bgr, view, (fine * size[0], fine * size[1]), flags=flags, borderMode=cv2.BORDER_REPLICATE
+    )
+    return np.asarray(cv2.resize(patch, size, interpolation=cv2.INTER_AREA), np.uint8)
+
+
 def crop_around(image_bgr: Bytes, x: float, y: float, width: float, height: float) -> Bytes:
-    """A square of `CROP_SIDE`, whose `MIDDLE` is the box of this centre and size."""
+    """A square of `CROP_SIDE`, whose `MIDDLE` is the box of this centre and extent."""
     growth = CROP_SIDE / (CROP_SIDE - 2 * MIDDLE.start)
-    size = max(round(growth * width), 1), max(round(growth * height), 1)
-    patch = cv2.getRectSubPix(image_bgr, size, (x - 0.5, y - 0.5))
-    interpolation = cv2.INTER_AREA if min(size) > CROP_SIDE else cv2.INTER_LINEAR
-    return np.asarray(cv2.resize(patch, (CROP_SIDE, CROP_SIDE), interpolation=interpolation), np.uint8)
+    return window(image_bgr, x, y, growth * width, growth * height, (CROP_SIDE, CROP_SIDE))
 
 
 def describe(network: Network, crop_bgr: Bytes) -> Floats:

@@ -10,6 +10,7 @@ from salnode.settings import Settings
 from salnode.vision.cues import context, context_v1, faces
 from salnode.vision.cues.background import BackgroundModel
 from salnode.vision.cues.context import ContextMaps
+from salnode.vision.cues.depth import add_depth
 from salnode.vision.cues.descriptors import HeadDescriber
 from salnode.vision.cues.motion import STILL, EgoMotion, Motion, MotionEstimator
 from salnode.vision.cues.planes import Planes
@@ -66,11 +67,12 @@ class CueExtractor:
     def configure(self, settings: Settings) -> None:
         """Take one camera's settings, or raise `ValueError` and keep the old ones."""
         weights, models, tracking = settings.weights, settings.models, settings.tracking
-        shapes, describes = (context.SHAPE, context_v1.SHAPE), bool(weights.face and tracking.enabled)
-        network = network_for("context", shapes, models.context) if uses_context(settings) or describes else None
+        shapes, needed = (context.SHAPE, context_v1.SHAPE), uses_context(settings) or tracking.enabled
+        network = network_for("context", shapes, models.context) if needed else None
         self._faces = network_for("faces", (faces.SHAPE,), models.faces) if weights.face else None
         self._context = network if uses_context(settings) else None
-        self._describing = network if describes and network and network.outputs > 1 else None
+        self.describing = network if tracking.enabled and network and network.outputs > 1 else None
+        """The network that gives appearances, if there is one."""
         self._settings = settings
         self._follows_motion = tracking.enabled and bool(weights.motion or not tracking.fixed_camera)
         if not (tracking.enabled and weights.change):
@@ -81,17 +83,22 @@ class CueExtractor:
     def forget_motion(self) -> None:
         self._motion.forget()
 
-    def extract(self, frame_bgr: Bytes, frame_size: tuple[int, int], size: tuple[int, int], elapsed_s: float) -> Cues:
+    def extract(
+        self,
+        frame_bgr: Bytes,
+        frame_size: tuple[int, int],
+        size: tuple[int, int],
+        elapsed_s: float,
+        depth_m: Floats | None = None,
+    ) -> Cues:
         """Shrink a frame of `frame_size`, or a reduced copy of it, to the working `size`, and work out its planes."""
         settings, weights, tracking = self._settings, self._settings.weights, self._settings.tracking
         planes, heads = Planes(ignored=ignored_plane(settings.camera, size)), []
         if self._faces:
             frame_bgr = resized(frame_bgr, faces.search_size(*frame_size, settings.models))
             heads = faces.find_heads(self._faces, frame_bgr, size[0])
-            if self._describing:
-                heads = self._describer.step(
-                    self._describing, frame_bgr, heads, frame_bgr.shape[1] / size[0], elapsed_s
-                )
+            if self.describing:
+                heads = self._describer.step(self.describing, frame_bgr, heads, frame_bgr.shape[1] / size[0], elapsed_s)
             planes.face = faces.paint_heads(heads, size[::-1])
         maps = None
         if self._context:
@@ -114,6 +121,8 @@ class CueExtractor:
         if tracking.enabled and weights.change:
             planes.change, scene_change = self._background.step(image_bgr, planes, elapsed_s, tracking.absorb_s)
             ego_motion = ego_motion._replace(cut=scene_change) if tracking.fixed_camera else ego_motion
+        if depth_m is not None:
+            add_depth(planes, depth_m)
         guided = self._guided_lab(image_bgr, planes)
         return Cues(image_bgr, guided[:3], guided, planes, maps, heads, ego_motion, scene_change)
 

@@ -22,5 +22,6 @@ class Planes:
     motion: Floats | None = None
     change: Floats | None = None
     face: Floats | None = None
+    nearness: Floats | None = None
     ignored: Floats | None = None
     """1 in a zone to ignore."""

@@ -160,6 +160,7 @@ FACTORS: dict[str, Callable[[Scene], Array | None]] = {
     "context": lambda scene: scene.mean_of(scene.planes.context),
     "motion": lambda scene: scene.mean_of(scene.planes.motion),
     "change": lambda scene: scene.mean_of(scene.planes.change),
+    "nearness": lambda scene: scene.mean_of(scene.planes.nearness),
     "face": lambda scene: scene.mean_of(scene.planes.face),
     **{name: partial(_of_kind, kind) for kind, name in enumerate(KINDS)},
     **{

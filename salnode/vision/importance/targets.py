@@ -13,7 +13,7 @@ from salnode.vision.importance.points import inner_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
-from salnode.vision.kernels.boxes import holds
+from salnode.vision.kernels.boxes import holds, is_cut
 from salnode.vision.kernels.graphs import root
 
 SPARE_TARGETS = 12
@@ -34,6 +34,7 @@ TARGET = np.dtype(
         ("logit", "f8"),  # importance as log odds
         ("margin", "f8"),  # by how much its log odds pass the threshold, before size is counted
         ("area", "f8"),
+        ("activity", "f8"),  # its mean `motion` or `change`; 1 if neither is measured
         ("centre", "c16"),
         ("focus", "c16"),  # its centre of importance
         ("point", "c16"),  # the spot to look at
@@ -46,6 +47,7 @@ TARGET = np.dtype(
 )
 """In working pixels. Positions are complex numbers, x + iy."""
 MEMBER, CORE_MEMBER = 1, 2
+_A_THING = np.equal(KINDS, "thing")
 
 
 class Targets(NamedTuple):
@@ -81,7 +83,11 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
         # Patches of noise differ far less from each other than the pixels across their borders do.
         salient &= scene.contrasts > np.maximum(0.5 * scene.steps, FAINTEST_CONTRAST)
         group = np.arange(1, len(salient) + 1, dtype=np.int32) * salient - 1
-    table = _measure(group, ranked.logits, graph.sums, *geometry[:2], objects.of_region, objects.kinds)
+    activity = scene.mean_of(planes.motion if planes.change is None else planes.change)
+    activity = np.ones_like(scene.areas) if activity is None else activity
+    table = _measure(
+        group, ranked.logits, activity, graph.sums, geometry.bounds, geometry.moments, objects.of_region, objects.kinds
+    )
     limit, threshold = ranking.fixations + SPARE_TARGETS, to_logit(ranking.threshold)
     table = _most_important(table, group, threshold, by_objects, height, width, limit, P)
     inner_points(table, group, ranked.logits, segments.runs, scene)
@@ -92,6 +98,32 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
         return targets
     clear = np.isfinite(table["point"])
     return Targets(table[clear], targets.members[clear])
+
+
+def box_target(scene: Scene, bounds: Array, kinds: Array = _A_THING, logit: float | None = None) -> Targets | None:
+    """A target for a box, which may be smaller than any region; `None` if its middle is in a zone to ignore.
+
+    Its regions are the one at its middle, and those that lie mostly inside. Without a `logit` it is just salient.
+    """
+    labels, threshold = scene.segments.labels, to_logit(scene.ranking.threshold)
+    left, top, right, bottom = bounds.tolist()
+    x = min(max((left + right - 1) / 2, 0), labels.shape[1] - 1)
+    y = min(max((top + bottom - 1) / 2, 0), labels.shape[0] - 1)
+    if scene.planes.ignored is not None and scene.planes.ignored[round(y), round(x)]:
+        return None
+    window = labels[max(round(top), 0) : max(round(bottom), 0), max(round(left), 0) : max(round(right), 0)]
+    inside, middle = (
+        np.bincount(window.ravel(), minlength=len(scene.areas)) >= scene.areas / 2,
+        labels[round(y), round(x)],
+    )
+    inside[middle] = True
+    logit, point, area = (
+        threshold if logit is None else logit,
+        complex(x, y),
+        np.pi / 4 * (right - left) * (bottom - top),
+    )
+    row = logit, logit - threshold, area, 1, point, point, point, bounds, scene.means[middle, :3], kinds, 0
+    return Targets(np.array([row], TARGET), (inside * np.uint8(CORE_MEMBER))[None])
 
 
 @kernel
@@ -136,7 +168,14 @@ def group_regions(
 
 @kernel
 def _measure(
-    group: Ints, logits: Floats, sums: Floats, bounds: Ints, moments: Floats, voted: Ints, kinds: Floats
+    group: Ints,
+    logits: Floats,
+    activity: Floats,
+    sums: Floats,
+    bounds: Ints,
+    moments: Floats,
+    voted: Ints,
+    kinds: Floats,
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
     table: Array = np.zeros(len(group), TARGET)
@@ -156,13 +195,14 @@ def _measure(
             target.focus + pull * place,
         )
         target.logit += pull * area * logits[region]
+        target.activity += area * activity[region]
         pulls[group[region]] += pull * area
         for channel in range(3):
             target.colour[channel] += sums[region, 1 + channel]
     for number, target in enumerate(table):
         if target.area:
             target.centre, target.focus = target.centre / target.area, target.focus / pulls[number]
-            target.logit /= pulls[number]
+            target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area
             for kind in range(N_KINDS):
@@ -183,7 +223,7 @@ def _most_important(
         if target.area:
             target.margin = target.logit - threshold if size_counts else max(target.logit - threshold, 0.0)
             kept = min(target.area / (P[LARGE] * height * width), 1.0) ** P[SIZE_POWER] if size_counts else 1.0
-            if min(target.bounds[0], target.bounds[1], width - target.bounds[2], height - target.bounds[3]) == 0:
+            if is_cut(target.bounds, height, width):
                 kept *= kept ** P[CUT_POWER]
             ranks[number] = target.logit = target.logit - (1 - kept) * min(max(target.margin, 0.0), USUAL_MARGIN)
     chosen, place, count = np.empty(limit, TARGET), np.full(len(table) + 1, -1, np.int32), 0

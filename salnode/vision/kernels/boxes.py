@@ -27,3 +27,9 @@ def iou(one: Any, other: Any) -> float:
 def holds(box: Any, point: complex) -> bool:
     """Whether the middle of the pixel at x + iy is in the box."""
     return box[0] <= point.real + 0.5 <= box[2] and box[1] <= point.imag + 0.5 <= box[3]  # type: ignore[no-any-return]
+
+
+@inlined
+def is_cut(box: Any, height: int, width: int) -> bool:
+    """Whether it reaches the edge of a frame of this size."""
+    return min(box[0], box[1], width - box[2], height - box[3]) <= 0  # type: ignore[no-any-return]

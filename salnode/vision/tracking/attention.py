@@ -1,92 +1,165 @@
 """From one frame's targets to the path and the gaze, with steering from above."""
 
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from salnode.arrays import Array, Floats
-from salnode.result import Fixation
+from salnode.arrays import Array, Bytes
+from salnode.result import Fixation, Steering
 from salnode.settings import Settings
 from salnode.vision.cues.motion import EgoMotion
 from salnode.vision.importance.scene import Scene
-from salnode.vision.importance.targets import Targets
-from salnode.vision.tracking.events import EventDetector, PendingEvents
+from salnode.vision.importance.targets import Targets, box_target
+from salnode.vision.nn.runtime import Network
+from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
+from salnode.vision.tracking.holding import Hold, best_overlap
+from salnode.vision.tracking.pose import Pose
+from salnode.vision.tracking.search import Sought, main_colours
 from salnode.vision.tracking.tracker import Tracker
+
+RELEASES = ("hold", "look_for", "dismiss")
+_NO_STEERING = Steering()
+
+
+class Frame(NamedTuple):
+    """What attention is told of a frame."""
+
+    view: View
+    scene: Scene
+    ego: EgoMotion
+    pose: Pose | None
+    elapsed_s: float
 
 
 class Attention:
     def __init__(self, first_id: int) -> None:
-        self.sought: Floats | None = None
-        """The colours of what is being looked for."""
-        self._tracker, self._gaze, self._events = Tracker(first_id), GazeController(), EventDetector()
+        self.tracker, self._gaze = Tracker(first_id), GazeController()
+        self.known: set[int] = set()
+        """The ids of all tracks, hidden ones too."""
+        self.sought: Sought | None = None
+        self._hold: Hold | None = None
         self._dismissed: set[int] = set()
-        self._known: set[int] = set()
-        self._last: tuple[Scene, Targets] | None = None
+        self._last: tuple[Frame, Targets] | None = None
 
-    @property
-    def next_id(self) -> int:
-        return self._tracker.next_id
-
-    def track(self, targets: Targets, scene: Scene, ego: EgoMotion, elapsed_s: float, settings: Settings) -> Array:
-        """The tracks on the path. Without tracking, ids are ranks."""
-        self._last, length, ignored = (scene, targets), settings.ranking.fixations, scene.planes.ignored
-        labels = scene.segments.labels if ignored is None else np.where(ignored, np.int32(-1), scene.segments.labels)
-        if ego.cut:
+    def track(self, frame: Frame, targets: Targets, settings: Settings) -> tuple[Array, Bytes]:
+        """The tracks on the path, and the `members` of their targets. Without tracking, ids are ranks."""
+        scene, hold, length = frame.scene, self._hold, settings.ranking.fixations
+        if frame.ego.cut and not frame.pose:
             self.forget()
-        tracker = self._tracker if settings.tracking.enabled else Tracker(0)
-        tracker.step(targets, labels, ego.camera, elapsed_s, settings.tracking)
-        ids = tracker.tracks["id"].tolist()
-        self._known = set(ids) if settings.tracking.enabled else set()
-        self._dismissed &= self._known
+        tracker, held = self.tracker if settings.tracking.enabled else Tracker(0), -1
+        if self.sought:
+            boost = settings.weights.likeness / 2 * self.sought.likeness(targets.table).clip(0)
+            targets.table["logit"] += boost
+            targets.table["margin"] += boost
+        shifts = tracker.camera_shifts(frame.ego.camera, frame.pose, scene.segments.labels.shape)
+        if hold:
+            shift = shifts[tracker.tracks["held"]].item()
+            targets, held = hold.step(tracker.tracks, targets, scene, frame.view, shift, frame.elapsed_s)
+        tracker.step(targets, held, scene, shifts, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking)
+        self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
+        self.known = set(ids) if settings.tracking.enabled else set()
+        self._dismissed &= self.known
         shown = [row for row in tracker.tracks["shown"].nonzero()[0].tolist() if ids[row] not in self._dismissed]
         path = shown[:length]
-        path[-1:] = [row for row in shown[length:] if ids[row] == self._gaze.held] or path[-1:]
-        return tracker.tracks.take(path)
+        path[-1:] = [row for row in shown[length:] if hold and ids[row] == hold.id] or path[-1:]
+        return tracker.tracks.take(path), targets.members
 
     def gaze(self, tracks: Array, path: list[Fixation], elapsed_s: float, settings: Settings) -> Fixation | None:
         """The fixation to look at. `path` has one for each of `tracks`."""
         if not settings.tracking.enabled:
             return path[0] if path else None
-        return self._gaze.step(path, tracks["apart"].tolist(), self._known, elapsed_s, settings.gaze)
+        return self._gaze.step(
+            tracks, path, self.known, self._hold.id if self._hold else None, elapsed_s, settings.gaze
+        )
 
-    def events(self, tracks: Array, path: list[Fixation], scene_change: bool, settings: Settings) -> PendingEvents:
-        """The events of the frame just tracked."""
-        assert self._last
-        pixels, path = self._last[0].segments.labels.size, path if settings.tracking.enabled else []
-        return self._events.step(tracks, path, self._known, scene_change, pixels, settings.events)
+    def steering(self, tracks: Array) -> Steering:
+        """What is in force, with these tracks on the path."""
+        hold, found = self._hold, None
+        if not (hold or self.sought or self._dismissed):
+            return _NO_STEERING
+        if (
+            self.sought
+            and len(tracks)
+            and (likeness := self.sought.likeness(tracks) * (tracks["target"] >= 0)).max() > 0
+        ):
+            found = int(tracks["id"][likeness.argmax()])
+        predicted = hold.predicted if hold and hold.hidden else None
+        dismissed = tuple(sorted(self._dismissed))
+        return Steering(
+            hold.id if hold else None, predicted is not None, dismissed, bool(self.sought), found, predicted
+        )
 
     def forget(self) -> None:
-        """End every track. Their ids are not used again."""
-        self._tracker.forget()
-        self._known = set()
+        """End every track but the held one. Their ids are not used again."""
+        self.tracker.forget()
+        self.known = set(self.tracker.tracks["id"].tolist())
 
-    def finish(self) -> PendingEvents:
-        self.forget()
-        return self._events.leave_events(self._known)
-
-    def hold(self, id: int) -> None:
-        self._gaze.held = int(self._track(id)["id"])
+    def hold(self, id: int | None, box: Sequence[float] | None, network: Network | None) -> int:
+        """Hold a track, or a box of the last frame, which may be a track's."""
+        if (id is None) == (box is None):
+            raise ValueError("hold takes either an id or a box")
+        if self._last is None:
+            raise ValueError("there is nothing to hold before the first frame")
+        frame, tracks = self._last[0], self.tracker.tracks
+        if box is None:
+            track = self._track(id)
+            if track["target"] < 0:
+                raise ValueError(
+                    f"track {id} is out of sight, so its looks cannot be learnt; hold it while it is on the path"
+                )
+            bounds = track["seen_bounds"].copy()
+        else:
+            bounds = _working_bounds(box, frame)
+            row = best_overlap(tracks["seen_bounds"] * (tracks["target"] >= 0)[:, None], bounds)
+            if row < 0 and (target := box_target(frame.scene, bounds)) is None:
+                raise ValueError(f"the box {tuple(box)} is in a zone to ignore")
+            id = int(tracks["id"][row]) if row >= 0 else self.tracker.add(target.table, frame.pose)  # type: ignore[union-attr]
+        assert id is not None
+        self._hold = Hold(id, bounds, network, frame.view, frame.scene.segments.labels.shape)
+        self.tracker.tracks["held"] = self.tracker.tracks["id"] == id
         self._dismissed.discard(id)
+        self.known.add(id)
+        return id
 
     def dismiss(self, id: int) -> None:
         self._dismissed.add(int(self._track(id)["id"]))
-        if self._gaze.held == id:
-            self._gaze.held = None
+        if self._hold and self._hold.id == id:
+            self.release("hold")
 
     def look_for(self, id: int) -> None:
         track = self._track(id)
-        self.sought = track["colour"][None].copy()
-        if track["target"] >= 0 and self._last:  # its main colours, of which the mean may be none
-            scene, targets = self._last
-            areas = scene.areas * (targets.members[track["target"]] > 0)
-            self.sought = scene.means[areas >= 0.4 * areas.max(), :3]
+        colours = track["colour"][None].copy()
+        if self._last and 0 <= track["target"] < len(self._last[1].members):
+            scene, members = self._last[0].scene, self._last[1].members[track["target"]]
+            colours = main_colours(scene.means[:, :3], scene.areas * (members > 0))
+        self.sought = Sought(colours, track["colour"].copy(), track["appearance"].copy())
 
-    def release(self) -> None:
-        self.sought, self._gaze.held = None, None
-        self._dismissed.clear()
+    def release(self, what: str | int | None) -> None:
+        if not (what is None or what in RELEASES or isinstance(what, int)):
+            raise ValueError(f"release takes nothing, a dismissed id, or one of {', '.join(RELEASES)}; got {what!r}")
+        if what in (None, "hold"):
+            self._hold = None
+            self.tracker.tracks["held"] = False
+        if what in (None, "look_for"):
+            self.sought = None
+        self._dismissed = set() if what in (None, "dismiss") else self._dismissed - {what}
 
-    def _track(self, id: int) -> Array:
-        for track in self._tracker.tracks:
+    def _track(self, id: int | None) -> Array:
+        for track in self.tracker.tracks:
             if track["id"] == id:
                 return track  # type: ignore[no-any-return]
-        known = ", ".join(map(str, sorted(self._known))) or "none"
+        known = ", ".join(map(str, sorted(self.known))) or "none"
         raise ValueError(f"no track has the id {id!r}; there are now: {known}")
+
+
+def _working_bounds(box: Sequence[float], frame: Frame) -> Array:
+    """The part of a box of the frame that is within it."""
+    width, height = frame.view.size
+    if len(box) == 4 and all(map(math.isfinite, box)):
+        bounds = np.clip([box[0], box[1], box[0] + box[2], box[1] + box[3]], 0, (width, height) * 2)
+        if (bounds[2:] - bounds[:2]).min() >= 1:
+            return np.asarray(bounds * np.tile(np.divide(frame.scene.segments.labels.shape[::-1], (width, height)), 2))
+    raise ValueError(f"a box is x, y, width and height, and must cover part of the {width}x{height} frame; got {box!r}")

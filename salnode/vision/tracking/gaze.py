@@ -1,5 +1,6 @@
-"""Where to look now: dwell, move on, and do not hurry back."""
+"""Where to look now: dwell, move on, and inhibit return."""
 
+from salnode.arrays import Array
 from salnode.result import Fixation
 from salnode.settings.sections import Gaze
 from salnode.vision.kernels.decay import decay
@@ -7,25 +8,31 @@ from salnode.vision.kernels.decay import decay
 SHORTEST_DWELL_S = 0.2
 NEW_S = 0.5
 """A track is a newcomer for this long."""
+LOOMING_FOR_S = 0.25
+"""How long a track must be on a collision course to take the gaze."""
 
 
 class GazeController:
     def __init__(self) -> None:
-        self.held: int | None = None
         self._current: int | None = None
         self._dwelt_s = 0.0
         self._inhibition: dict[int, float] = {}
+        self._looming_s: dict[int, float] = {}
 
     def step(
-        self, path: list[Fixation], apart: list[bool], known: set[int], elapsed_s: float, settings: Gaze
+        self, tracks: Array, path: list[Fixation], known: set[int], held: int | None, elapsed_s: float, settings: Gaze
     ) -> Fixation | None:
-        """Choose among the tracks on the path. `known` has the ids of hidden tracks too."""
+        """Choose on the path, which has a fixation for each of `tracks`. `known` has the ids of hidden tracks too."""
         left = decay(elapsed_s, settings.inhibition_s)
         self._inhibition = {number: level * left for number, level in self._inhibition.items() if number in known}
         self._dwelt_s += elapsed_s
-        if self.held not in known:
-            self.held = None
-        chosen = self._choose(path, apart, settings)
+        self._looming_s = {
+            fixation.id: self._looming_s.get(fixation.id, 0) + elapsed_s
+            for fixation, contact_s in zip(path, tracks["contact_s"].tolist(), strict=True)
+            if contact_s < settings.looming_s
+        }
+        by_id = {fixation.id: fixation for fixation in path}
+        chosen = self._choose(tracks, by_id, settings) if held is None else by_id.get(held)
         if chosen is None:
             return None
         if chosen.id != self._current:
@@ -33,21 +40,19 @@ class GazeController:
         self._inhibition[chosen.id] = 1.0
         return chosen
 
-    def _choose(self, path: list[Fixation], apart: list[bool], settings: Gaze) -> Fixation | None:
-        by_id = {track.id: track for track in path}
-        if self.held is not None:
-            return by_id.get(self.held)
-        current = by_id.pop(self._current, None) if self._current is not None else None
+    def _choose(self, tracks: Array, by_id: dict[int, Fixation], settings: Gaze) -> Fixation | None:
+        if looming := [number for number, time_s in self._looming_s.items() if time_s >= LOOMING_FOR_S]:
+            return by_id[self._current if self._current in looming else looming[0]]
+        current = None if self._current is None else by_id.get(self._current)
         if current and self._dwelt_s < settings.dwell_s - 1e-6:
             newcomers = (
-                track
-                for track, new in zip(path, apart, strict=True)
-                if new
-                and track.age_s < min(NEW_S, current.age_s)
-                and track.id not in self._inhibition
-                and track.importance > settings.interrupt
+                fixation
+                for fixation, novel in zip(by_id.values(), tracks["novel"].tolist(), strict=True)
+                if novel
+                and fixation.age_s < min(NEW_S, current.age_s)
+                and fixation.id not in self._inhibition
+                and fixation.importance > settings.interrupt
             )
             return next(newcomers, current) if self._dwelt_s >= SHORTEST_DWELL_S else current
-        if not self._inhibition:
-            return path[0] if path else None
-        return max(by_id.values(), key=lambda t: t.importance * (1 - self._inhibition.get(t.id, 0)), default=current)
+        others = (fixation for fixation in by_id.values() if fixation is not current)
+        return max(others, key=lambda one: one.importance * (1 - self._inhibition.get(one.id, 0)), default=current)

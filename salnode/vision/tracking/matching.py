@@ -7,12 +7,14 @@ import numpy as np
 
 from salnode.arrays import Array
 from salnode.vision.kernels import inlined, kernel
-from salnode.vision.kernels.boxes import box_area, shared_area
+from salnode.vision.kernels.boxes import box_area, is_cut, shared_area
+from salnode.vision.tracking.prediction import LONGEST_COAST_S
 
 DOUBT_S, LONGEST_DOUBT_S = 0.3, 0.8
 """Doubt about a hidden track's place stops growing after the first; for a slow camera, after a frame or the second."""
-NEW_SPEED, STRAY_SPEED = 0.9, 0.45
-"""Frame widths a second at which a track may move unforeseen: one of unknown velocity, and any other."""
+NEW_SPEED, STRAY_SPEED, PINNED_SPEED = 0.9, 0.45, 0.05
+"""Frame widths a second at which a track may move unforeseen: one of unknown velocity, any other, and one that was
+last seen still at a known heading."""
 LEAST_REACH, VELOCITY_ERROR, SIZE_REACH, FURTHEST = 2.0, 0.3, 0.7, 1.5
 """A track's reach adds these pixels, this share of its coasting and of its side. Distance is counted in reaches."""
 COLOUR_UNIT, SIZE_UNIT = 60.0, 3.0
@@ -25,22 +27,29 @@ P = np.array([1.2, 0.45, 2.0])
 
 
 @kernel
-def match(tracks: Array, targets: Array, frame_side: int, elapsed_s: float, P: Array) -> None:
-    """Set each track's `target`."""
+def match(
+    tracks: Array, targets: Array, held: int, height: int, width: int, oriented: bool, elapsed_s: float, P: Array
+) -> None:
+    """Set each track's `target`. A held track gets `held`. If `oriented`, the camera's own motion is known exactly."""
     costs = np.full((len(tracks) + 1, len(targets) + 1), np.inf)
     for number, track in enumerate(tracks):
-        speed = NEW_SPEED if track.age_s <= track.unseen_s else STRAY_SPEED
+        own_speed, speed = abs(track.velocity - track.pan), NEW_SPEED if track.age_s <= track.unseen_s else STRAY_SPEED
+        if oriented and track.target < 0 and (track.away or own_speed < PINNED_SPEED * width):
+            speed = PINNED_SPEED
         doubt_s = min(track.unseen_s, max(DOUBT_S, min(elapsed_s, LONGEST_DOUBT_S)))
-        slack = LEAST_REACH + doubt_s * speed * frame_side + VELOCITY_ERROR * abs(track.centre - track.seen_centre)
-        for index, target in enumerate(targets):
+        coasted = (own_speed if oriented else abs(track.velocity)) * min(track.unseen_s, LONGEST_COAST_S)
+        slack = LEAST_REACH + doubt_s * speed * max(height, width) + VELOCITY_ERROR * coasted
+        for index, target in enumerate(targets[: 0 if track.held else len(targets)]):
             reach = slack + SIZE_REACH * math.sqrt(max(track.area, target.area))
-            cost = _cost(track, target, track.centre, reach, P)
+            partial = oriented and (is_cut(target.bounds, height, width) or track.cut)
+            cost = _cost(track, target, track.centre, reach, partial, P)
             if track.target >= 0:  # it may have stopped short, or have had a false speed from a part that it gained
-                cost = min(cost, STOPPED_COST + _cost(track, target, track.seen_centre, reach, P))
-            if cost < P[COSTLIEST]:
+                stopped = track.seen_centre + oriented * track.pan * elapsed_s
+                cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial, P))
+            if cost < P[COSTLIEST] and index != held:
                 waiting = (track.target < 0) + (not track.shown)
                 costs[number, index] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
-        track.target = -1
+        track.target = held if track.held else -1
     while costs.min() < np.inf:
         number, index = divmod(int(costs.argmin()), costs.shape[1])
         tracks[number].target = index
@@ -57,12 +66,13 @@ def unlikeness(one: Array, other: Array) -> float:
 
 
 @inlined
-def _cost(track: Any, target: Any, centre: complex, reach: float, P: Array) -> float:
-    """Of the track being this target, if the track is now at `centre`."""
+def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool, P: Array) -> float:
+    """Of the track being this target, if it is now at `centre`. A `partial` view says little of looks and size."""
     distance = abs(target.centre - centre) / reach
     if distance >= FURTHEST:
         return np.inf
     looks, followed = unlikeness(track.appearance, target.appearance), track.target >= 0 and track.shown
+    looks *= not partial
     if looks > P[STRANGER] and track.target < 0:
         return np.inf
     colour, kind = 0.0, 1.0
@@ -71,7 +81,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, P: Array) -> f
     for index in range(len(track.kinds)):
         kind -= math.sqrt(track.kinds[index] * target.kinds[index])
     cost = distance + math.sqrt(colour) / COLOUR_UNIT + P[APPEARANCE_COST] * looks + KIND_COST * kind
-    size = abs(math.log(target.area / track.area)) / SIZE_UNIT
+    size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
     if not followed:
         return cost + size  # type: ignore[no-any-return]
     # An object in plain view keeps its id when it gains or sheds a part.

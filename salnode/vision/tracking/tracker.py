@@ -7,12 +7,16 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.settings.sections import Tracking
+from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
 from salnode.vision.kernels import inlined, kernel
-from salnode.vision.kernels.boxes import box_area, holds, shared_area
+from salnode.vision.kernels.boxes import box_area, holds, is_cut, shared_area
 from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
+from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import P, match
+from salnode.vision.tracking.pose import Pose
+from salnode.vision.tracking.prediction import affine_shifts, predict, turned_shifts
 from salnode.vision.tracking.tracks import TRACK
 
 CONFIRM_S = 0.15
@@ -32,67 +36,99 @@ RESIZED, MERGED = 0.25, 0.1
 """Logs of a ratio of areas: at which a shift of centre counts half as velocity; at which two tracks may have merged."""
 KIND_LEAD = 0.2
 """The chance by which another kind must lead to rename a track."""
-LONGEST_COAST_S = 2.5
+STIRRING, REVEALED_S = 0.1, 0.5
+"""A novel track is born with this much activity, at a place that was already in view this long ago."""
 
 
 class Tracker:
     def __init__(self, first_id: int) -> None:
-        self.next_id = first_id
-        self.forget()
-
-    def forget(self) -> None:
+        self.next_id, self._fresh = first_id, True
         self.tracks: Array = np.zeros(0, TRACK)
         """In the order of the path."""
-        self._fresh = True
 
-    def step(self, targets: Targets, labels: Ints, camera: Floats, elapsed_s: float, settings: Tracking) -> None:
-        """Take one frame's targets. `labels` is -1 where no point may be, and `camera` is `EgoMotion.camera`."""
+    def forget(self) -> None:
+        """End every track but a held one."""
+        self.tracks, self._fresh = self.tracks[self.tracks["held"]], True
+
+    def camera_shifts(self, camera: Floats, pose: Pose | None, shape: tuple[int, ...]) -> Array:
+        """How far the camera moved each track: by its orientation if that is known, or else by the optical flow."""
+        shifts = affine_shifts(self.tracks["centre"].copy(), camera, shape[0], shape[1])
+        if pose is None:
+            self.tracks["away"] = False
+            return shifts
+        known = np.isfinite(self.tracks["direction"][:, 0])
+        shifts = np.where(known, turned_shifts(self.tracks, pose, shape[0], shape[1]), shifts)
+        self.tracks["away"] &= known
+        return shifts
+
+    def step(
+        self,
+        targets: Targets,
+        held: int,
+        scene: Scene,
+        shifts: Array,
+        camera: Floats,
+        pose: Pose | None,
+        elapsed_s: float,
+        settings: Tracking,
+    ) -> None:
+        """Take one frame's targets, of which `held` is the held track's. `camera` is `EgoMotion.camera`."""
+        labels, ignored = scene.segments.labels, scene.planes.ignored
+        labels = labels if ignored is None else np.where(ignored, np.int32(-1), labels)  # where no point may be
         height, width = labels.shape
-        tracks = _predict(self.tracks, camera, height, width, elapsed_s, settings.memory_s)
-        match(tracks, targets.table, max(labels.shape), elapsed_s, P)
-        _update(tracks, *targets, labels, elapsed_s, settings.half_life_s)
+        pan = affine_shifts(np.array([complex(width, height) / 2]), camera, height, width).item() / elapsed_s
+        tracks = predict(self.tracks, shifts, elapsed_s, settings.memory_s, settings.recall_s)
+        match(tracks, targets.table, held, height, width, pose is not None, elapsed_s, P)
+        _update(tracks, *targets, labels, pan, pose is not None, elapsed_s, settings.half_life_s)
         known = len(tracks)
-        tracks = _with_newcomers(tracks, targets.table, self.next_id, 0.0 if self._fresh else elapsed_s)
+        tracks = _with_newcomers(tracks, targets.table, self.next_id, pan, height, width, elapsed_s * (not self._fresh))
         self.next_id += len(tracks) - known
         self.tracks = _ranked(tracks, labels, self._fresh, elapsed_s, settings.linger_s)
         self._fresh = False
+        self._note_directions(pose)
 
-
-@kernel
-def _predict(tracks: Array, camera: Floats, height: int, width: int, elapsed_s: float, memory_s: float) -> Array:
-    """The tracks that are still remembered, moved on at constant velocity and with the camera."""
-    kept, count, coast_s = np.empty(len(tracks), TRACK), 0, min(elapsed_s, LONGEST_COAST_S)
-    for track in tracks:
-        if (track.target < 0 or track.faded_s) and track.faded_s + track.unseen_s + elapsed_s > memory_s:
-            continue
-        x, y = track.centre.real / width, track.centre.imag / height
-        across, down = (
-            camera[0, 0] * x + camera[0, 1] * y + camera[0, 2],
-            camera[1, 0] * x + camera[1, 1] * y + camera[1, 2],
+    def add(self, target: Array, pose: Pose | None) -> int:
+        """Start a track for a table of one target, between frames. Gives its id."""
+        self.tracks = np.concatenate(
+            [self.tracks, _with_newcomers(self.tracks[:0], target, self.next_id, 0j, 1, 1, 0.0)]
         )
-        shift = complex(across * width, down * height)
-        track.velocity += shift / elapsed_s - track.pan
-        track.pan = shift / elapsed_s
-        track.centre += shift + (track.velocity - track.pan) * coast_s
-        track.age_s += elapsed_s
-        track.unseen_s += elapsed_s
-        kept[count], count = track, count + 1
-    return kept[:count]
+        self.tracks["target"][-1] = -1
+        self.next_id += 1
+        self._note_directions(pose)
+        return self.next_id - 1
+
+    def _note_directions(self, pose: Pose | None) -> None:
+        if pose is None:
+            self.tracks["direction"] = np.nan
+        else:
+            placed = (self.tracks["target"] >= 0) | ~self.tracks["away"]
+            self.tracks["direction"][placed] = pose.directions(self.tracks["centre"][placed])
 
 
 @kernel
-def _update(tracks: Array, targets: Array, members: Bytes, labels: Ints, elapsed_s: float, half_life_s: float) -> None:
-    """Correct each track that has a target. A hidden one's point coasts."""
+def _update(
+    tracks: Array,
+    targets: Array,
+    members: Bytes,
+    labels: Ints,
+    pan: complex,
+    oriented: bool,
+    elapsed_s: float,
+    half_life_s: float,
+) -> None:
+    """Correct each track that has a target. A hidden one's point coasts. `pan` is the camera's."""
     for track in tracks:
         if track.target < 0:
-            track.point = track.centre + track.offset
+            track.point, track.contact_s = track.centre + track.offset, np.inf
             continue
         target, shared = targets[track.target], False
         for other in tracks:
             if other.target < 0 and other.apart and other.in_view_s > CONFIRM_S:
                 shared |= holds(target.bounds, other.centre)
         # A sighting that is shared with a hidden track says little of this one's own look or course.
-        if not (shared and abs(math.log(target.area / track.area)) > MERGED):
+        was_cut, track.cut = track.cut, is_cut(target.bounds, labels.shape[0], labels.shape[1])
+        note_growth(track, target, track.pan if oriented else pan, not (shared or was_cut or track.cut))
+        if track.held or not (shared and abs(math.log(target.area / track.area)) > MERGED):
             _correct(track, target)
         elif not holds(target.bounds, track.centre):
             track.centre = target.centre
@@ -100,8 +136,10 @@ def _update(tracks: Array, targets: Array, members: Bytes, labels: Ints, elapsed
         track.logit += learnt * (target.logit - track.logit)
         track.margin += learnt * (target.margin - track.margin)
         track.in_view_s += elapsed_s
-        track.faded_s = track.faded_s + track.unseen_s if target.margin < FADED else 0.0
+        track.missed_s *= target.margin < FADED
         _note_sighting(track, target)
+        if track.held:  # the follower has smoothed it, and its box may be smaller than its regions
+            track.offset = target.point - track.centre
         aim(track, target.point, members[track.target], labels, elapsed_s)
 
 
@@ -136,7 +174,9 @@ def _note_sighting(track: Any, target: Any) -> None:
 
 
 @kernel
-def _with_newcomers(tracks: Array, targets: Array, next_id: int, elapsed_s: float) -> Array:
+def _with_newcomers(
+    tracks: Array, targets: Array, next_id: int, pan: complex, height: int, width: int, elapsed_s: float
+) -> Array:
     """The tracks, and a new one for each target that has none and passes the threshold."""
     every, count, taken = np.zeros(len(tracks) + len(targets), TRACK), len(tracks), np.zeros(len(targets) + 1, np.bool_)
     for number, track in enumerate(tracks):
@@ -159,6 +199,10 @@ def _with_newcomers(tracks: Array, targets: Array, next_id: int, elapsed_s: floa
                 target.bounds
             ):
                 new.apart = False
+        before, radius = target.centre - pan * REVEALED_S, min(math.sqrt(target.area), abs(pan) * REVEALED_S)
+        was_in_view = radius <= before.real <= width - radius and radius <= before.imag <= height - radius
+        new.cut = is_cut(target.bounds, height, width)
+        new.novel, new.contact_s = new.apart and was_in_view and target.activity > STIRRING, np.inf
     return every[:count]
 
 
@@ -168,13 +212,17 @@ def _ranked(tracks: Array, labels: Ints, fresh: bool, elapsed_s: float, linger_s
     ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
     for count, track in enumerate(tracks):
         was_shown, confirmed = track.shown, track.in_view_s >= CONFIRM_S
-        if track.target < 0:
+        if track.held:
+            track.shown = track.target >= 0
+        elif track.target < 0:
             row, column = (
                 min(max(round(track.point.imag), 0), height - 1),
                 min(max(round(track.point.real), 0), width - 1),
             )
-            track.shown &= track.unseen_s <= max(linger_s, GRACE_S * confirmed) and labels[row, column] >= 0
-        elif was_shown:
+            track.shown &= (
+                track.unseen_s <= max(linger_s, GRACE_S * confirmed) and labels[row, column] >= 0 and not track.away
+            )
+        elif was_shown or (track.away and confirmed):
             track.shown = track.margin > FADED
         else:  # where a miss costs more than a false alarm, lost tracks linger and new ones do not wait
             needed = 0 if fresh or linger_s else LIKELY if confirmed else SURE if track.apart else np.inf

@@ -29,10 +29,19 @@ TRACK = np.dtype(
         ("age_s", "f8"),
         ("in_view_s", "f8"),
         ("unseen_s", "f8"),
-        ("faded_s", "f8"),  # how long its target has been under the threshold
+        ("missed_s", "f8"),  # how long it has had no target that passes the threshold, where it could have had
+        ("direction", "f8", 3),  # in the fixed frame of the camera's orientation; NaN without one
+        ("growth", "f8"),  # rates a second: of the log of its side, of the log of its aspect, and of its place
+        ("reshaping", "f8"),
+        ("drift", "c16"),
+        ("contact_s", "f8"),  # time to contact; infinite unless it is on a collision course
         ("overtaking_s", "f8"),  # how long it has deserved a higher place
         ("shown", "?"),  # whether it may be on the path
         ("apart", "?"),  # whether it began away from every other track, and so is not a piece of one
+        ("novel", "?"),  # whether it came by itself, and was not revealed by the camera's turn or noticed late
+        ("away", "?"),  # whether the camera's orientation puts it out of view, wholly or partly
+        ("cut", "?"),  # whether the frame's edge cut it when it was last seen
+        ("held", "?"),
     ],
     align=True,
 )

@@ -1,0 +1,87 @@
+"""The held thing: a `Follower` of its box, whose sighting takes part in tracking as a target."""
+
+import numpy as np
+
+from salnode.arrays import Array
+from salnode.result import KINDS
+from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.targets import Targets, box_target
+from salnode.vision.kernels import kernel
+from salnode.vision.kernels.boxes import iou
+from salnode.vision.nn.runtime import Network
+from salnode.vision.tracking.follower import Follower, View
+
+SAME_BOX = 0.45
+"""The IoU at which a target or a track is the boxed thing."""
+_THING = np.equal(KINDS, "thing")
+
+
+@kernel
+def best_overlap(boxes: Array, box: Array) -> int:
+    """The index of the one of (boxes, 4) that is the same as `box`, or -1."""
+    best, most = -1, SAME_BOX
+    for index in range(len(boxes)):
+        overlap = iou(boxes[index], box)
+        if overlap > most:
+            best, most = index, overlap
+    return best
+
+
+class Hold:
+    """Bounds are left, top, right and bottom, in working pixels."""
+
+    def __init__(self, id: int, bounds: Array, network: Network | None, view: View, shape: tuple[int, ...]) -> None:
+        self.id, self.hidden = id, False
+        left, top, right, bottom = bounds * self._scale(view, shape)
+        size = complex(max(right - left, 1), max(bottom - top, 1))
+        self._follower = Follower(network, view, complex(left + right, top + bottom) / 2, size)
+        self._others: set[int] = set()
+        """The tracks that were seen beside it, and so are something else."""
+        self._tries = 0
+
+    @property
+    def predicted(self) -> tuple[float, float]:
+        """Its middle, in the frame's coordinates."""
+        return self._follower.centre.real - 0.5, self._follower.centre.imag - 0.5
+
+    def step(
+        self, tracks: Array, targets: Targets, scene: Scene, view: View, shift: complex, elapsed_s: float
+    ) -> tuple[Targets, int]:
+        """The targets, with one for the held thing if it is in view; and that one's index, or -1."""
+        follower, scale = self._follower, self._scale(view, scene.segments.labels.shape)
+        visible = tracks[(tracks["target"] >= 0) & (tracks["id"] != self.id)]
+        strangers = [track["centre"] + 0.5 + 0.5j for track in visible if track["id"] not in self._others]
+        self._tries += 1
+        elsewhere = _scaled(strangers[self._tries % len(strangers)], scale) if strangers else None
+        self.hidden = not follower.step(view, _scaled(shift, scale), elapsed_s, elsewhere)
+        low, high = follower.centre - follower.size / 2, follower.centre + follower.size / 2
+        bounds = np.array([low.real, low.imag, high.real, high.imag]) / scale
+        if not self.hidden:
+            self._others = set(visible["id"].tolist())
+        index = -1 if self.hidden else best_overlap(targets.table["bounds"].copy(), bounds)
+        if index >= 0 and _holds_well(bounds, targets.table[index]["point"]):
+            return targets, index
+        own = None if self.hidden else box_target(scene, bounds, _THING if index < 0 else targets.table[index]["kinds"])
+        if own is None:
+            self.hidden = True
+            return targets, -1
+        kept = np.arange(len(targets.table)) != index
+        table, members = (
+            np.concatenate([targets.table[kept], own.table]),
+            np.concatenate([targets.members[kept], own.members]),
+        )
+        return Targets(table, members), len(table) - 1
+
+    @staticmethod
+    def _scale(view: View, shape: tuple[int, ...]) -> Array:
+        return np.tile(np.divide(view.size, shape[::-1]), 2)
+
+
+def _scaled(point: complex, scale: Array) -> complex:
+    return complex(point.real * scale[0], point.imag * scale[1])
+
+
+def _holds_well(bounds: Array, point: complex) -> bool:
+    """Whether the point is in the middle three quarters of the bounds."""
+    offset = np.array([point.real, point.imag]) + 0.5 - (bounds[:2] + bounds[2:]) / 2
+    return bool((np.abs(offset) <= 0.375 * (bounds[2:] - bounds[:2])).all())

@@ -1,0 +1,58 @@
+"""Where each track should be in the next frame: moved by the camera, and by its own velocity."""
+
+import math
+
+import numpy as np
+
+from salnode.arrays import Array, Floats
+from salnode.vision.kernels import kernel
+from salnode.vision.tracking.pose import Pose
+from salnode.vision.tracking.tracks import TRACK
+
+LONGEST_COAST_S = 2.5
+NOWHERE = -1e4 - 1e4j
+MAX_AWAY = 128
+"""Tracks out of view that are remembered by their headings."""
+
+
+@kernel
+def affine_shifts(points: Array, camera: Floats, height: int, width: int) -> Array:
+    """How far still things at these points moved. `camera` is `EgoMotion.camera`."""
+    shifts = np.empty(len(points), np.complex128)
+    for index, point in enumerate(points):
+        x, y = point.real / width, point.imag / height
+        across = camera[0, 0] * x + camera[0, 1] * y + camera[0, 2]
+        shifts[index] = complex(across * width, (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2]) * height)
+    return shifts
+
+
+def turned_shifts(tracks: Array, pose: Pose, height: int, width: int) -> Array:
+    """How far the camera's turn moved each track. Those that it no longer shows whole are marked `away`."""
+    points = pose.points(tracks["direction"])
+    points = np.where(np.isfinite(points) & (abs(points) < abs(NOWHERE)), points, NOWHERE)
+    inset = np.minimum(np.minimum(points.real, width - points.real), np.minimum(points.imag, height - points.imag))
+    tracks["away"] = inset < np.sqrt(tracks["area"]) / 2
+    return np.asarray(points - tracks["centre"])
+
+
+@kernel
+def predict(tracks: Array, shifts: Array, elapsed_s: float, memory_s: float, recall_s: float) -> Array:
+    """The tracks that are still remembered, moved on. Time out of the camera's view counts against `recall_s`."""
+    kept, count, away, coast_s = np.empty(len(tracks), TRACK), 0, 0, min(elapsed_s, LONGEST_COAST_S)
+    for track, shift in zip(tracks, shifts):  # noqa: B905
+        remembered = track.away and track.target < 0
+        if remembered:
+            track.missed_s, track.velocity, track.pan, away = 0.0, 0j, 0j, away + 1
+            ended = track.unseen_s > recall_s or away > MAX_AWAY or track.in_view_s == 0
+        else:
+            ended = (track.target < 0 or track.missed_s > 0) and track.missed_s + elapsed_s > memory_s
+            track.velocity += shift / elapsed_s - track.pan
+            track.pan = shift / elapsed_s
+        if (ended and not track.held) or not math.isfinite(shift.real):
+            continue
+        track.centre += shift + (track.velocity - track.pan) * coast_s
+        track.age_s += elapsed_s
+        track.unseen_s += elapsed_s
+        track.missed_s += elapsed_s
+        kept[count], count = track, count + 1
+    return kept[:count]
