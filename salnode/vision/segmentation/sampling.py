@@ -17,7 +17,7 @@ from salnode.vision.kernels.simd import FAR, LANES, broadcast, load, store, tagg
 POSITION_WEIGHT = 10.0
 """The length of the picture's longer side in feature space. Lau (2000), 6.1.1."""
 REACH = 1.15
-"""In cells. A seed may lie anywhere in its cell, and a cell may be a pixel wider than the rest."""
+"""How far a seed claims pixels, in cells of the nominal size. It always reaches across the widest actual cell."""
 CELL_COST = 4.0
 """How far in feature space a pixel is from a sample that looks the same but lies one cell away."""
 
@@ -34,17 +34,18 @@ def take_samples(features: Floats, settings: Segmentation) -> Samples:
     count, height, width = features.shape
     cell = settings.sample_rate**-0.5
     rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
+    reach = max(int(REACH * cell + 1), _widest_cell(height, cell) - 1, _widest_cell(width, cell) - 1)
     mask = (1 << (2 * len(rows) * len(columns)).bit_length()) - 1
     claims = np.full((height, max(width, LANES)), FAR, np.float32)
     wide = features if width >= LANES else np.pad(features, ((0, 0), (0, 0), (0, LANES - width)))
     steepness = edge_strength(features)
     seeds = least_in_cells(steepness, rows, columns, np.inf)
-    claim_pixels(wide, width, seeds, 0, cell, mask, claims)
+    claim_pixels(wide, width, seeds, 0, cell, reach, mask, claims)
     if settings.outlier:
         # A pixel on an edge is far from the samples too, but it is also steep.
         steepness -= claims[:, :width]
         extra = least_in_cells(steepness, rows, columns, -(settings.outlier**2))
-        claim_pixels(wide, width, extra, len(seeds), cell, mask, claims)
+        claim_pixels(wide, width, extra, len(seeds), cell, reach, mask, claims)
         seeds = np.concatenate([seeds, extra])
     owners = claims.view(np.int32)[:, :width] & mask
     stride = 3 if cell > 4 else 1  # a third of a large cell gives its mean
@@ -56,6 +57,12 @@ def take_samples(features: Floats, settings: Segmentation) -> Samples:
 def _cell_edges(length: int, cell: float) -> Ints:
     cells = max(1, round(length / cell))
     return (np.arange(cells + 1) * length // cells).astype(np.int32)
+
+
+@lru_cache(maxsize=64)
+def _widest_cell(length: int, cell: float) -> int:
+    """In pixels. A side that holds few cells may stretch them by up to a half."""
+    return int(np.diff(_cell_edges(length, cell)).max())
 
 
 @kernel
@@ -101,14 +108,16 @@ def least_in_cells(cost: Floats, rows: Ints, columns: Ints, limit: float) -> Int
 
 
 @kernel
-def claim_pixels(features: Floats, width: int, seeds: Ints, first: int, cell: float, mask: int, claims: Floats) -> None:
-    """Let each seed, numbered from `first`, take the pixels within `REACH` to which it is the nearest so far.
+def claim_pixels(
+    features: Floats, width: int, seeds: Ints, first: int, cell: float, reach: int, mask: int, claims: Floats
+) -> None:
+    """SLIC's assignment step: each seed, numbered from `first`, takes the pixels in `reach` that it is nearest to.
 
     A pixel's claim is its squared distance, `tagged` with the seed's number. `features` and `claims` are at least
     `LANES` wide. Seeds are flat indices at `width`.
     """
     count, height, pitch = features.shape
-    reach, step_cost = int(REACH * cell + 1), (CELL_COST / cell) ** 2
+    step_cost = (CELL_COST / cell) ** 2
     across, look = np.empty(2 * (reach + LANES) + 1, np.float32), np.empty((count, LANES), np.float32)
     for place in range(len(across)):
         offset = place - reach - LANES

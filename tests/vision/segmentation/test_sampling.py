@@ -39,12 +39,13 @@ def test_each_pixel_goes_to_the_nearest_seed_in_reach(cell):
     seeds = np.random.default_rng(3).choice(23 * 37, 60, replace=False).astype(np.int32)
     flat = planes.reshape(4, -1)
     claims = np.full((23, 37), FAR, np.float32)
-    sampling.claim_pixels(planes, 37, seeds, 0, cell, 63, claims)
+    reach = int(sampling.REACH * cell + 1)
+    sampling.claim_pixels(planes, 37, seeds, 0, cell, reach, 63, claims)
     claimed = claims.ravel() < FAR
     offsets = np.array(np.divmod(np.arange(23 * 37), 37))[:, :, None] - np.array(np.divmod(seeds, 37))[:, None]
     apart = ((flat[:, :, None] - flat[:, None, seeds]) ** 2).sum(axis=0)
     apart += (sampling.CELL_COST / cell) ** 2 * (offsets**2).sum(axis=0)
-    apart[np.abs(offsets).max(axis=0) > int(sampling.REACH * cell + 1)] = np.inf
+    apart[np.abs(offsets).max(axis=0) > reach] = np.inf
     np.testing.assert_allclose(np.where(claimed, claims.ravel(), np.inf), apart.min(axis=1), rtol=1e-4, atol=1e-19)
     np.testing.assert_array_equal(claims.view(np.int32).ravel()[claimed] & 63, apart.argmin(axis=1)[claimed])
 
@@ -66,6 +67,20 @@ def test_the_sample_rate_is_met_and_every_sample_has_pixels(rate):
     samples = sampling.take_samples(picture(6, (3, 120, 160)), Segmentation(sample_rate=rate, outlier=0.0))
     assert len(samples.points) == pytest.approx(rate * 120 * 160, rel=0.1)
     assert len(np.unique(samples.owner)) == len(samples.points)
+
+
+@pytest.mark.parametrize("rate", [0.005, 0.015, 0.028, 0.04, 0.4, 1.0])
+def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_cell(rate, monkeypatch):
+    monkeypatch.setattr(sampling, "edge_strength", lambda planes: np.indices(planes.shape[1:], np.float32).sum(axis=0))
+    monkeypatch.setattr(sampling, "sample_points", lambda features, owners, seeds, *_: seeds)  # it trusts the owners
+    for length, flipped in product(range(1, 60), (False, True)):
+        height, width = (12, length) if flipped else (length, 12)
+        seeds, owner = sampling.take_samples(
+            np.zeros((3, height, width), np.float32), Segmentation(sample_rate=rate, outlier=0.0)
+        )
+        assert owner.max() < len(seeds)
+        offsets = np.indices(owner.shape) - np.divmod(seeds[owner], width)
+        assert np.abs(offsets).max() <= 1.5 * rate**-0.5
 
 
 @pytest.mark.parametrize("shift", range(6))
