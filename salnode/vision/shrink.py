@@ -1,4 +1,4 @@
-"""Shrink a frame by averaging areas, in one pass over it at any ratio."""
+"""Area resampling (a separable box filter), in one pass over the frame at any ratio."""
 
 from functools import lru_cache
 

@@ -18,9 +18,56 @@ from salnode.vision.nn.runtime import Network, Shape
 
 LENIENCE = 0.55
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
+
+# The columns of a ridge point's cues. Fitted weights depend on their order and their scales.
+STRENGTH = 0  # the root of the point's energy
+OVER_LOCAL = 1  # its energy over the local σ
+OVER_FRAME = 2  # its energy over the frame's σ
+COARSE_SUPPORT = 3  # the energy at half size in the same orientation, over its own
+COLOUR_STRENGTH = 4  # the root of the energy that is colour's
+CALMER_SIDE = 5  # the mean strength nearby on the calmer side
+BUSIER_SIDE = 6  # and on the busier side
+LIGHTNESS_STEP = 7  # the difference in L* between the two sides
+COLOUR_STEP = 8  # and in a* and b*
+WITHIN_OBJECT = 9  # the lesser of the context map's values on the two sides
+OUTLINE = 10  # the outline map's value
+CONTEXT_STEP = 11  # the difference in the context map across it
+REGION_STEP = 12  # the distance between the mean features of the regions on its two sides
+SMALLER_REGION = 13  # the area of the smaller of those regions; 0 inside a region
+TO_BORDER = 14  # the distance to the frame's edge
+FRAME_STRENGTH = 15  # the root of the frame's σ
+CHAIN_LENGTH = 16  # the length of the point's chain
+STRAIGHTNESS = 17  # the mean resultant length of the doubled angles within `ALONG`
+CHAIN_OVER_LOCAL = 18  # the mean of `OVER_LOCAL` within `ALONG`
+CHAIN_LIGHTNESS_STEP = 19  # and of `LIGHTNESS_STEP`
 CUES = 20
-HALFWAY = np.array([15, 2, 2, 1, 6, 4, 8, 15, 8, 1, 0.2, 1, 20, 150, 3, 12], np.float32)
-"""A cue x is squashed to x / (x + this)."""
+
+_HALFWAY_BY_CUE = {
+    STRENGTH: 15,
+    OVER_LOCAL: 2,
+    OVER_FRAME: 2,
+    COARSE_SUPPORT: 1,
+    COLOUR_STRENGTH: 6,
+    CALMER_SIDE: 4,
+    BUSIER_SIDE: 8,
+    LIGHTNESS_STEP: 15,
+    COLOUR_STEP: 8,
+    WITHIN_OBJECT: 1,
+    OUTLINE: 0.2,
+    CONTEXT_STEP: 1,
+    REGION_STEP: 20,
+    SMALLER_REGION: 150,
+    TO_BORDER: 3,
+    FRAME_STRENGTH: 12,
+}
+HALFWAY = np.array([_HALFWAY_BY_CUE[cue] for cue in range(CHAIN_LENGTH)], np.float32)
+"""A point's own cue x is squashed to x / (x + this). There are 16, which is a whole number of vectors."""
+HALFWAY_LENGTH = 12
+"""The same for `CHAIN_LENGTH`, in points."""
+NEAR, FAR = 1.7, 4.5
+"""In pixels along the normal: where regions and the context's step are read, and where the two sides are."""
+_COSINE, _SINE, _OVER_LOCAL, _LIGHTNESS_STEP = range(4)
+"""The columns of the running sums along chains. The cosine and sine are of twice the normal's angle."""
 SHAPE = Shape(CUES, 1, 1)
 ROW = 64
 """Points go through the network as a picture this wide."""
@@ -84,40 +131,43 @@ def _describe(
     means: Floats,
     areas: Floats,
 ) -> Floats:
-    """The first 16 cues. At half size are: L*a*b*, its `coarse` energy, the local `power`, and how `busy` it is."""
+    """(points, CUES), with the cues before `CHAIN_LENGTH` filled in.
+
+    At half size are: L*a*b*, its `coarse` energy, the local `power`, and how `busy` it is.
+    """
     height, width = labels.shape
     cues = np.empty((len(pixels), CUES), np.float32)
-    near, far, zero = f32(1.7), f32(4.5), f32(0)
+    near, far, zero = f32(NEAR), f32(FAR), f32(0)
     for point in range(len(pixels)):
         x, y, dx, dy = points[point, 0], points[point, 1], normals[point, 0], normals[point, 1]
         row, column = unsigned(pixels[point]) // unsigned(width), unsigned(pixels[point]) % unsigned(width)
         here, y0, x0 = fine[2, row, column], unsigned(row >> 1), unsigned(column >> 1)
-        cues[point, 0], cues[point, 1], cues[point, 2] = (
-            np.sqrt(here),
-            here / np.sqrt(abs(power[y0, x0]) + f32(1e-6)),
-            here / f32(overall),
+        cues[point, STRENGTH] = np.sqrt(here)
+        cues[point, OVER_LOCAL] = here / np.sqrt(abs(power[y0, x0]) + f32(1e-6))
+        cues[point, OVER_FRAME] = here / f32(overall)
+        cues[point, COARSE_SUPPORT] = (
+            max(coarse[0, y0, x0] * (dx * dx - dy * dy) + coarse[1, y0, x0] * (dx + dx) * dy, zero) / here
         )
-        cues[point, 3] = max(coarse[0, y0, x0] * (dx * dx - dy * dy) + coarse[1, y0, x0] * (dx + dx) * dy, zero) / here
-        cues[point, 4] = np.sqrt(fine[3, row, column])
+        cues[point, COLOUR_STRENGTH] = np.sqrt(fine[3, row, column])
         y1, x1 = _beside(x, y, far * dx, far * dy, height, width)
         y2, x2 = _beside(x, y, -far * dx, -far * dy, height, width)
-        cues[point, 9], cues[point, 10] = min(context[y1, x1], context[y2, x2]), outline[row, column]
+        cues[point, WITHIN_OBJECT] = min(context[y1, x1], context[y2, x2])
+        cues[point, OUTLINE] = outline[row, column]
         y1, x1, y2, x2 = unsigned(y1 >> 1), unsigned(x1 >> 1), unsigned(y2 >> 1), unsigned(x2 >> 1)
-        cues[point, 5], cues[point, 6] = (
-            min(busy[y1, x1], busy[y2, x2]),
-            max(busy[y1, x1], busy[y2, x2]),
+        cues[point, CALMER_SIDE] = min(busy[y1, x1], busy[y2, x2])
+        cues[point, BUSIER_SIDE] = max(busy[y1, x1], busy[y2, x2])
+        cues[point, LIGHTNESS_STEP] = abs(half[0, y1, x1] - half[0, y2, x2])
+        cues[point, COLOUR_STEP] = np.sqrt(
+            (half[1, y1, x1] - half[1, y2, x2]) ** 2 + (half[2, y1, x1] - half[2, y2, x2]) ** 2
         )
-        cues[point, 7] = abs(half[0, y1, x1] - half[0, y2, x2])
-        cues[point, 8] = np.sqrt((half[1, y1, x1] - half[1, y2, x2]) ** 2 + (half[2, y1, x1] - half[2, y2, x2]) ** 2)
         y1, x1 = _beside(x, y, near * dx, near * dy, height, width)
         y2, x2 = _beside(x, y, -near * dx, -near * dy, height, width)
         one, other = labels[y1, x1], labels[y2, x2]
-        cues[point, 11], cues[point, 12] = (
-            abs(context[y1, x1] - context[y2, x2]),
-            np.sqrt(squared_distance(means, one, other)),
-        )
-        cues[point, 13] = min(areas[unsigned(one)], areas[unsigned(other)]) * f32(one != other)
-        cues[point, 14], cues[point, 15] = min(min(x, width - 1 - x), min(y, height - 1 - y)), np.sqrt(overall)
+        cues[point, CONTEXT_STEP] = abs(context[y1, x1] - context[y2, x2])
+        cues[point, REGION_STEP] = np.sqrt(squared_distance(means, one, other))
+        cues[point, SMALLER_REGION] = min(areas[unsigned(one)], areas[unsigned(other)]) * f32(one != other)
+        cues[point, TO_BORDER] = min(min(x, width - 1 - x), min(y, height - 1 - y))
+        cues[point, FRAME_STRENGTH] = np.sqrt(overall)
     for point in range(len(pixels)):
         for cue in range(0, len(HALFWAY), LANES):
             raw = load(cues, point * CUES + cue)
@@ -127,28 +177,28 @@ def _describe(
 
 @kernel
 def _with_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) -> Bytes:
-    """All cues as bytes. The last four are the chain's length; and nearby its straightness, strength and contrast."""
+    """Fill in the cues from `CHAIN_LENGTH` on, as box filters along each chain, and give all cues as bytes."""
     running = np.zeros((len(order) + 1, 4), np.float32)
     for place in range(len(order)):
         point = unsigned(order[place])
         dx, dy = normals[point, 0], normals[point, 1]
-        running[place + 1, 0], running[place + 1, 1] = (
-            running[place, 0] + dx * dx - dy * dy,
-            running[place, 1] + (dx + dx) * dy,
-        )
-        running[place + 1, 2], running[place + 1, 3] = (
-            running[place, 2] + cues[point, 1],
-            running[place, 3] + cues[point, 7],
-        )
+        running[place + 1, _COSINE] = running[place, _COSINE] + dx * dx - dy * dy
+        running[place + 1, _SINE] = running[place, _SINE] + (dx + dx) * dy
+        running[place + 1, _OVER_LOCAL] = running[place, _OVER_LOCAL] + cues[point, OVER_LOCAL]
+        running[place + 1, _LIGHTNESS_STEP] = running[place, _LIGHTNESS_STEP] + cues[point, LIGHTNESS_STEP]
     for chain in range(len(starts) - 1):
         begin, end = starts[chain], starts[chain + 1]
         for place in range(begin, end):
             first, last = unsigned(max(place - ALONG, begin)), unsigned(min(place + ALONG + 1, end))
             point, share = unsigned(order[place]), f32(1) / f32(last - first)
-            turn = (running[last, 0] - running[first, 0]) ** 2 + (running[last, 1] - running[first, 1]) ** 2
-            cues[point, 16], cues[point, 17] = f32(end - begin) / f32(end - begin + 12), share * np.sqrt(turn)
-            cues[point, 18] = share * (running[last, 2] - running[first, 2])
-            cues[point, 19] = share * (running[last, 3] - running[first, 3])
+            cosine = running[last, _COSINE] - running[first, _COSINE]
+            sine = running[last, _SINE] - running[first, _SINE]
+            cues[point, CHAIN_LENGTH] = f32(end - begin) / f32(end - begin + HALFWAY_LENGTH)
+            cues[point, STRAIGHTNESS] = share * np.sqrt(cosine**2 + sine**2)
+            cues[point, CHAIN_OVER_LOCAL] = share * (running[last, _OVER_LOCAL] - running[first, _OVER_LOCAL])
+            cues[point, CHAIN_LIGHTNESS_STEP] = share * (
+                running[last, _LIGHTNESS_STEP] - running[first, _LIGHTNESS_STEP]
+            )
     flat, levels = cues.reshape(-1), np.zeros((len(cues) // ROW + 1) * ROW * CUES, np.uint8)
     for index in range(len(flat)):
         levels[index] = np.int32(f32(255) * min(flat[index], f32(1)) + f32(0.5))

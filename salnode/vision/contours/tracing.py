@@ -1,4 +1,4 @@
-"""Thin orientation energy to its ridges, place them between pixels, and link them into chains."""
+"""Non-maximum suppression of orientation energy with sub-pixel peaks, edge linking, and hysteresis thresholding."""
 
 from typing import Any, NamedTuple
 

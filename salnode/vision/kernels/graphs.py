@@ -1,4 +1,4 @@
-"""Disjoint sets and edge lists, for the graphs of clusters, regions and objects."""
+"""Union-find (disjoint sets) and edge lists, for the graphs of clusters, regions and objects."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Picking from arrays without branches, which a processor would guess wrong."""
+"""Stream compaction and radix selection, without branches that a processor would mispredict."""
 
 from functools import partial
 from typing import Any

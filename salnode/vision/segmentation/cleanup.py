@@ -19,7 +19,7 @@ _RELUCTANCE = np.array([0, FAR, 1e6], np.float32)
 
 @kernel
 def remove_thin(clusters: Ints, lab: Floats) -> None:
-    """Open each cluster with a 2x2 square, in place.
+    """A morphological opening of each cluster with a 2x2 square, in place.
 
     A lost pixel joins the kept neighbour nearest to it in colour, or else the nearest that has joined one.
     """
@@ -112,7 +112,7 @@ def absorb_small(sums: Floats, pairs: Ints, least_area: float, keep_contrast: fl
 
 @kernel
 def join_alike(sums: Floats, pairs: Ints, limit: float) -> Ints:
-    """Join neighbours whose colour and texture are within `limit`."""
+    """Single linkage: join neighbours whose colour and texture are within `limit`."""
     parent = np.empty(len(sums), np.int32)
     for region in range(len(sums)):
         parent[region] = region
@@ -124,7 +124,7 @@ def join_alike(sums: Floats, pairs: Ints, limit: float) -> Ints:
 
 @kernel
 def join_weakly_parted(count: int, pairs: Ints, borders: Floats, limit: float) -> Ints:
-    """Join across the weakest border while its mean is under `limit`, pooling the borders of what was joined.
+    """Greedy agglomeration: join across the weakest border while its mean is under `limit`, pooling the borders.
 
     `borders` is (borders, 2): length, and summed strength. Pooling stops one weak stretch from opening a long border.
     """

@@ -1,4 +1,4 @@
-"""Estimate the samples' density in feature space, and cluster them by its peaks. Lau (2000), 5.2.1 and 6.1.2."""
+"""Mode seeking: hill climbing on a kernel density estimate over the k-NN graph. Lau (2000), 5.2.1 and 6.1.2."""
 
 from typing import NamedTuple
 

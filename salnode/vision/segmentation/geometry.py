@@ -1,4 +1,4 @@
-"""Where regions lie, measured over their runs: unbroken stretches of one label along a row."""
+"""Regions' boxes and image moments, from a run-length encoding of the rows of labels."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Merge clusters in order of how shallow the valley between them is. Lau (2000), 5.2.1 and equation 5.3."""
+"""Agglomerative clustering by the density at the saddle between two peaks. Lau (2000), 5.2.1 and equation 5.3."""
 
 import math
 

@@ -1,4 +1,4 @@
-"""From a picture of cluster numbers to a graph of connected regions."""
+"""Connected-component labelling by runs and union-find, and the region adjacency graph."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""The whole hierarchy of clusters, to be cut at any number of them. Lau (2000), 5.2.1."""
+"""The dendrogram of the clusters, to be cut at any number of them. Lau (2000), 5.2.1."""
 
 import numpy as np
 

@@ -8,23 +8,30 @@ from salnode.vision.contours import baselines, energy, thresholds
 RNG = np.random.default_rng(0)
 
 
-@pytest.mark.parametrize("shape", [(20, 45), (1, 1), (5, 16)])
-def test_agrees_with_twelve_plain_convolutions(shape):
-    plane = RNG.uniform(0, 100, shape).astype(np.float32)
-    y, x = np.mgrid[-3:4, -3:4]
+def vectors(picture, radius=3):
+    """Sarma's energy by plain convolutions, as complex numbers. His kernels are 7x7."""
+    y, x = np.mgrid[-radius : radius + 1, -radius : radius + 1]
 
     def bell(sigma):
         return (height := np.exp(-(x**2 + y**2) / (2 * sigma**2))) / height.sum()
 
-    def vectors(picture):
-        filtered = cv2.filter2D(np.pad(picture.astype(float), 6, "edge"), -1, bell(1.25) - bell(2.5))
-        total = 0
-        for angle in np.arange(6) * np.pi / 6:
-            for phase in (0, np.pi / 2):
-                gabor = bell(1.75) * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / 7 + phase)
-                total = total + np.exp(2j * angle) * cv2.filter2D(filtered, -1, gabor) ** 2
-        return total[6:-6, 6:-6]
+    filtered = cv2.filter2D(np.pad(picture.astype(float), 6, "edge"), -1, bell(1.25) - bell(2.5))
+    total = 0
+    for angle in np.arange(6) * np.pi / 6:
+        for phase in (0, np.pi / 2):
+            gabor = bell(1.75) * np.cos(2 * np.pi * (x * np.cos(angle) + y * np.sin(angle)) / 7 + phase)
+            total = total + np.exp(2j * angle) * cv2.filter2D(filtered, -1, gabor) ** 2
+    return total[6:-6, 6:-6]
 
+
+def edge_at(degrees):
+    y, x = np.mgrid[-32:33, -32:33]
+    return (128 + 50 * np.tanh(x * np.cos(np.radians(degrees)) + y * np.sin(np.radians(degrees)))).astype(np.uint8)
+
+
+@pytest.mark.parametrize("shape", [(20, 45), (1, 1), (5, 16)])
+def test_agrees_with_twelve_plain_convolutions(shape):
+    plane = RNG.uniform(0, 100, shape).astype(np.float32)
     expected = vectors(plane) / np.abs(vectors(np.tile(np.arange(40) >= 20, (20, 1)))).max()
     np.testing.assert_allclose(
         energy.oriented_energy(plane), [expected.real, expected.imag, abs(expected)], rtol=1e-3, atol=0.05
@@ -49,13 +56,26 @@ def test_colour_energy_is_the_sum_over_six_orientations_of_odd_filters():
 
 
 @pytest.mark.parametrize("degrees", [0, 20, 45, 90, 110, 160])
-def test_an_edge_has_about_the_same_energy_at_any_angle_and_gives_that_angle(degrees):
-    y, x = np.mgrid[-32:33, -32:33]
-    angle = np.radians(degrees)
-    maps = salnode.orientation_energy((128 + 50 * np.tanh(x * np.cos(angle) + y * np.sin(angle))).astype(np.uint8))
-    upright = salnode.orientation_energy((128 + 50 * np.tanh(x)).astype(np.uint8))
-    assert 0.65 < maps.energy[32, 32] / upright.energy[32, 32] < 1.05  # square kernels favour their own axes
-    assert abs(np.sin(maps.orientation[32, 32] - angle)) < 0.05
+def test_an_edge_gives_its_angle(degrees):
+    found = salnode.orientation_energy(edge_at(degrees)).orientation[32, 32]
+    assert abs(np.sin(found - np.radians(degrees))) < 0.05
+
+
+def energy_beside_upright(degrees, measure=lambda edge: salnode.orientation_energy(edge).energy):
+    return measure(edge_at(degrees))[32, 32] / measure(edge_at(0))[32, 32]
+
+
+@pytest.mark.parametrize("degrees", [20, 90, 110, 160])
+def test_an_edge_near_an_axis_has_the_energy_of_an_upright_one(degrees):
+    assert 0.8 < energy_beside_upright(degrees) < 1.05
+
+
+def test_a_diagonal_edge_loses_only_what_sarmas_square_kernels_cut_off():
+    """7x7 cuts the surround off at 1.2 σ along the axes and 1.7 σ along the diagonals. Uncut, no angle is favoured."""
+    cut, uncut = (energy_beside_upright(45, lambda edge, r=radius: abs(vectors(edge, r))) for radius in (3, 9))
+    assert uncut == pytest.approx(1, abs=0.05)
+    assert energy_beside_upright(45) == pytest.approx(cut, rel=1e-3)
+    assert cut > 0.65
 
 
 def test_the_oed_and_percentile_thresholds():

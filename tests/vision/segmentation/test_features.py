@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+import pytest
 
 from salnode import Settings
 from salnode.vision.segmentation import features
@@ -32,13 +33,22 @@ def test_texture_and_scale_follow_equations_4_23_and_4_25():
         assert abs(got[channel, pixel] - np.interp(scale[pixel], [0, 1, 2], levels)) < 1e-3
 
 
-def test_stripes_become_one_colour_with_texture_and_plain_ground_keeps_its_own():
+@pytest.mark.parametrize(
+    ("wavelength", "least_texture", "most_left"), [(8 / 3, 10, 0.5), (4, 8.5, 0.5), (5.3, 10, 0.51)]
+)
+def test_stripes_are_averaged_and_have_texture_and_plain_ground_keeps_its_own(wavelength, least_texture, most_left):
+    """Equation 4.25 leaves about half of the stripes' swing, and no less.
+
+    At the finest wavelength the scale is a half, so half of the sharp picture stays. At the middle one the average is
+    the pyramid's binomial filter, whose gain there is cos(π / 5.3) ** 4 = 0.47. Stripes of 4 pixels are 0 at every
+    pixel that the pyramid keeps, so the finest filter alone sees them, and their texture is weaker.
+    """
     lab = np.zeros((3, 64, 128), np.float32)
     lab[0] = 50
-    lab[0, :, :64] += 40 * np.sin(2 * np.pi * np.arange(64) / 4)
+    lab[0, :, :64] += 40 * np.sin(2 * np.pi * np.arange(64) / wavelength)
     found = pixel_features(lab, PUBLISHED)
     stripes, plain = found[:, :, 16:48], found[:, :, 96:]
-    assert stripes[0].std() < 0.5 * lab[0, :, 16:48].std()
-    assert stripes[3].min() > 5
+    assert 0.45 < stripes[0].std() / lab[0, :, 16:48].std() < most_left
+    assert stripes[3].min() > least_texture
     np.testing.assert_allclose(plain[0], 50, atol=0.01)
     np.testing.assert_allclose(plain[3:], 0, atol=0.01)
