@@ -5,6 +5,7 @@ from typing import Any
 
 from salnode.apps.node.mailbox import Mailbox
 from salnode.apps.node.pool import CameraAssignment, WorkerPool
+from salnode.apps.node.steering import steer
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.vision.pipeline import Pipeline
 from salnode.wire.messages.bodies import Buffer, pack
@@ -34,8 +35,7 @@ class Controller:
         if request.op == "set":
             self._change_settings(request.changes)
         elif request.op != "get":
-            self._steer(request)
-            return {}
+            return steer(request, self._pool, self._mailbox)
         return {"settings": self._pool.settings, "settings_serial": self.settings_serial}
 
     def _change_settings(self, changes: dict[str, Any] | None) -> None:
@@ -47,20 +47,3 @@ class Controller:
         self._pool.settings = settings
         self.settings_serial += 1
         log.debug("settings changed: %.300r", changes)
-
-    def _steer(self, request: Request) -> None:
-        cameras = self._mailbox.states()
-        names = ", ".join(map(repr, cameras)) or "none"
-        if request.camera is not None:
-            if request.camera not in cameras:
-                raise ValueError(f"no live camera is called {request.camera!r}; the node has {names}")
-            cameras = {request.camera: cameras[request.camera]}
-        if request.op == "release":
-            for assignment in cameras.values():
-                self._pool.steer(assignment, "release")
-        elif request.id is None:
-            raise ValueError(f"{request.op} needs a track's `id`")
-        elif len(cameras) != 1:
-            raise ValueError(f"{request.op} needs a camera's name; the node has {names}")
-        else:
-            self._pool.steer(next(iter(cameras.values())), request.op, request.id)

@@ -1,6 +1,7 @@
 """Numbering a node's events and keeping the recent ones, with what must outlast any one pipeline or worker."""
 
 import itertools
+import logging
 import threading
 import time
 from collections import deque
@@ -13,6 +14,8 @@ from salnode.wire.messages.bodies import Buffer, pack
 from salnode.wire.messages.events import EVENTS, Fields, OpenTracks, event_fields
 from salnode.wire.messages.history import History, HistoryRequest, pack_history
 from salnode.wire.messages.topics import topic
+
+log = logging.getLogger(__name__)
 
 MAX_KEPT = 10_000
 MAX_REPLY_EVENTS = 1000
@@ -43,14 +46,20 @@ class Journal:
         with self._lock:
             return self._progress.get(camera, self._stranger)
 
-    def note(self, camera: str, progress: Progress) -> None:
-        """Remember how far a camera has come. Without a pipeline, it has no tracks."""
+    def note(self, camera: str, progress: Progress, requested: bool = False) -> None:
+        """Remember how far a camera has come, and tell of a hold that has ended without being `requested` to."""
         with self._lock:
-            self._progress.pop(camera, None)
+            last = self._progress.pop(camera, progress)
+            if last.held not in (None, progress.held) and not requested:
+                self._announce_lapse(camera, last)
             self._progress[camera] = progress
             if len(self._progress) > MAX_REMEMBERED:
                 forgotten = self._progress.pop(next(iter(self._progress)))
                 self._stranger = Progress(max(self._stranger.next_id, forgotten.next_id))
+
+    def steered(self) -> set[str]:
+        with self._lock:
+            return {camera for camera, last in self._progress.items() if last.held is not None or last.seeking}
 
     def note_death(self, camera: str) -> None:
         """The camera's pipeline has gone without a word."""
@@ -90,6 +99,12 @@ class Journal:
             for camera in self._tracks.cameras():
                 self.end_tracks(camera)
             self._closed = True
+
+    def _announce_lapse(self, camera: str, last: Progress) -> None:
+        log.warning("camera %r no longer holds track %d, since its tracking has started afresh", camera, last.held)
+        frame = last.seen._asdict() if last.seen else {"seq": 0, "stamp_ns": 0, "width": 0, "height": 0}
+        fixation = next((fixation for fixation in last.path if fixation.id == last.held), None)
+        self._announce([event_fields(pack({"kind": "hold_lost", "camera": camera, "fixation": fixation, **frame}))])
 
     def _announce(self, events: list[Fields]) -> None:
         with self._lock:

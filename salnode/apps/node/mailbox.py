@@ -155,6 +155,11 @@ class Mailbox(Generic[State]):
         with self._lock:
             return {camera: slot.state for camera, slot in self._slots.items() if not slot.lost}
 
+    def state(self, camera: str) -> State | None:
+        """What workers keep for a camera, also a lost one, unless it is forgotten."""
+        with self._lock:
+            return self._slots[camera].state if camera in self._slots else None
+
     def report(self, now_s: float, elapsed_s: float) -> tuple[dict[str, int], Timings, dict[str, CameraStatus]]:
         """The node's totals, its timings and each camera's status, `elapsed_s` after the last report."""
         with self._lock:

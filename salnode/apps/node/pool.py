@@ -14,8 +14,9 @@ from salnode.apps.node.balance import rebalanced
 from salnode.apps.node.counters import StageTimes
 from salnode.apps.node.journal import Journal
 from salnode.apps.node.mailbox import Mailbox, Turn
-from salnode.apps.node.processor import Camera, FrameProcessor, Outcome
+from salnode.apps.node.processor import Camera, FrameProcessor, Outcome, Progress
 from salnode.apps.node.worker_process import WorkerProcess
+from salnode.arrays import Bytes
 from salnode.settings import Settings
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.wire.transport.publisher import Publisher
@@ -33,6 +34,7 @@ class CameraAssignment:
         self.name = name
         self.lock = threading.Lock()
         self.process: WorkerProcess | None = None
+        self.example: Bytes | None = None
 
 
 class WorkerPool:
@@ -49,6 +51,8 @@ class WorkerPool:
     ) -> None:
         self.settings = settings
         """Replacing them takes effect at each camera's next frame."""
+        self.examples: dict[str | None, Bytes | None] = {}
+        """What each camera is to look for from its next frame on; under `None`, those that are not named."""
         self._mailbox, self._publisher, self._limited_log = mailbox, publisher, limited_log
         self._journal = journal
         self._processor = FrameProcessor(journal.send, limited_log)
@@ -77,9 +81,18 @@ class WorkerPool:
         """The longest that any worker has been on its present frame."""
         return max([0.0, *(now_s - since_s for since_s in self._busy_since_s if since_s is not None)])
 
-    def steer(self, assignment: CameraAssignment, method: str, *arguments: int) -> None:
+    def steer(self, assignment: CameraAssignment, method: str, arguments: dict[str, Any]) -> int | None:
+        """Call a method of a camera's pipeline, and give the id that it then holds."""
         with assignment.lock:
-            self._call(assignment.process, FrameProcessor.steer, assignment.name, method, *arguments)
+            try:
+                return self._steer(assignment, method, arguments)
+            except OSError:  # its process has died
+                self._move(assignment, None)
+                return self._steer(assignment, method, arguments)
+
+    def steered(self) -> set[str]:
+        """The cameras, live or lost, that hold or seek something."""
+        return self._journal.steered()
 
     def close(self) -> None:
         self._mailbox.close()
@@ -120,10 +133,14 @@ class WorkerPool:
         with assignment.lock:
             if turn.frame is None:  # this process alone remembers the lost
                 self._move(assignment, None)
-                self._processor.lose(assignment.name)
+                last = self._journal.progress(assignment.name)
+                steered = last.held is not None or (last.seeking and self._example(assignment.name) is None)
+                self._processor.lose(assignment.name, keep=steered)
                 self._journal.end_tracks(assignment.name)
+                assignment.example = None
                 return None
             self._move(assignment, process)
+            self._give_example(assignment)
             frame = replace(turn.frame, pixels=PickleBuffer(turn.frame.pixels)) if process else turn.frame
             arguments = frame, turn.arrived_s, self._publisher.subscriptions(), next(self._serials)
             first_id = self._journal.progress(assignment.name).next_id
@@ -132,6 +149,28 @@ class WorkerPool:
             if not outcome.tracking:
                 self._journal.end_tracks(assignment.name)
             return outcome.times
+
+    def _steer(self, assignment: CameraAssignment, method: str, arguments: dict[str, Any]) -> int | None:
+        name, last = assignment.name, self._journal.progress(assignment.name)
+        self._call(assignment.process, FrameProcessor.configure, self.settings)  # no frame may have brought them yet
+        progress: Progress = self._call(assignment.process, FrameProcessor.steer, name, method, arguments, last)
+        self._journal.note(name, progress, requested=True)
+        return progress.held
+
+    def _example(self, camera: str) -> Bytes | None:
+        examples = self.examples
+        return examples.get(camera, examples.get(None))
+
+    def _give_example(self, assignment: CameraAssignment) -> None:
+        """To a camera that has not had it, or whose pipeline has started afresh."""
+        example = self._example(assignment.name)
+        if example is None or (example is assignment.example and self._journal.progress(assignment.name).seeking):
+            return
+        try:
+            self._steer(assignment, "look_for", {"image": example})
+            assignment.example = example
+        except ValueError as error:
+            self._limited_log.report(f"camera {assignment.name!r} is not looking for its example: {error}")
 
     def _move(self, assignment: CameraAssignment, to: WorkerProcess | None) -> None:
         """Bring a camera's memory to where it is now served, so that its tracks go on."""

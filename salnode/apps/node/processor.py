@@ -4,7 +4,7 @@ import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
@@ -42,11 +42,13 @@ class _Seen(NamedTuple):
 
 
 class Progress(NamedTuple):
-    """How far a camera has come: the least id that is free, its last frame and that frame's path."""
+    """How far a camera has come: the least id that is free, its last frame and that frame's path; and its steering."""
 
     next_id: int = 0
     seen: _Seen | None = None
     path: Sequence[Fixation] = ()
+    held: int | None = None
+    seeking: bool = False
 
 
 class Outcome(NamedTuple):
@@ -62,11 +64,15 @@ class Camera:
 
     def __init__(self, name: str, progress: Progress) -> None:
         self.name = name
-        self.next_id, self.seen, self.path = progress
+        self.next_id, self.seen, self.path, self.held, self.seeking = progress
         self.clock, self.stamps_reported = CameraClock(), False
         self.pipeline: Pipeline | None = None
         self.settings: Settings | None = None
         self.topics = {part: topic(kind, name) for part, kind in PARTS.items()}
+
+    @property
+    def progress(self) -> Progress:
+        return Progress(self.next_id, self.seen, self.path, self.held, self.seeking)
 
 
 class FrameProcessor:
@@ -95,25 +101,42 @@ class FrameProcessor:
         except Exception as error:
             self._limited_log.report(f"camera {camera.name!r}: analysis failed, and starts afresh: {error!r}", error)
             self._end_tracks(camera)
-            times, camera.pipeline = None, None
-        return Outcome(times, Progress(camera.next_id, camera.seen, camera.path), camera.pipeline is not None)
+            times, camera.pipeline, camera.held, camera.seeking = None, None, None, False
+        return Outcome(times, camera.progress, camera.pipeline is not None)
 
-    def lose(self, name: str) -> None:
-        """Say that a camera has fallen silent, and forget its tracks."""
+    def lose(self, name: str, keep: bool = False) -> None:
+        """Say that a camera has fallen silent, and end its tracks. To `keep` its pipeline keeps its steering."""
         camera = self.take(name)
         if camera and camera.seen:
             log.warning("camera %r is lost", name)
             self._end_tracks(camera)
             self._publish_events(camera, [Event("camera_lost", name, camera.seen.seq, camera.seen.stamp_ns)])
             self._lost[name] = None
+        if camera and keep:
+            camera.seen, camera.path, camera.clock = None, (), CameraClock()
+            self.adopt(camera)
 
-    def steer(self, name: str, method: str, *arguments: int) -> None:
-        """Call a method of a camera's pipeline."""
+    def steer(self, name: str, method: str, arguments: dict[str, Any], last: Progress) -> Progress:
+        """Call a method of a camera's pipeline. One that has none yet goes on from `last`."""
         camera = self._cameras.get(name)
-        if camera and camera.pipeline:
-            getattr(camera.pipeline, method)(*arguments)
-        elif arguments:
-            raise ValueError(f"camera {name!r} has no tracks yet")
+        if camera is None and method == "release":
+            return last._replace(held=None, seeking=False)
+        camera = camera or Camera(name, Progress(last.next_id))
+        pipeline = _configured_pipeline(camera, self._settings)
+        answer = getattr(pipeline, method)(**arguments)
+        self.adopt(camera)
+        camera.next_id = pipeline.next_id
+        match method, arguments:
+            case "hold", _:
+                camera.held = answer
+            case "look_for", _:
+                camera.seeking = True
+            case "dismiss", {"id": camera.held}:
+                camera.held = None
+            case "release", {"what": what}:
+                camera.held = None if what in (None, "hold") else camera.held
+                camera.seeking &= what not in (None, "look_for")
+        return camera.progress
 
     def take(self, name: str) -> Camera | None:
         """Give up a camera, for another processor to `adopt`."""
@@ -136,6 +159,7 @@ class FrameProcessor:
         decoded_s = time.monotonic()
         result = _run_pipeline(pipeline, frame, image, _time_ns(camera, frame, arrived_s), "contours" in wanted)
         camera.next_id, camera.path = pipeline.next_id, result.path
+        camera.held, camera.seeking = result.steering.held, result.steering.seeking
         processed_s = time.monotonic()
 
         self._note_frame(camera, result)

@@ -1,13 +1,14 @@
 """The control socket's requests, and a client for it."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
 import zmq
 from msgspec import Struct
 
+from salnode.arrays import Array
 from salnode.settings import Settings, checked
 from salnode.wire import RESULTS_ENDPOINT
 from salnode.wire.endpoints import Endpoint
@@ -25,12 +26,15 @@ HUE_WEIGHT = 4.0
 
 
 class Request(Struct, frozen=True):
-    """`changes` belongs to `set`; `camera` and `id` to steering."""
+    """`changes` belongs to `set`; `box` to `hold`, `image` to `look_for` and `what` to `release`."""
 
     op: Literal["get", "set", "hold", "dismiss", "look_for", "release"]
     changes: dict[str, Any] | None = None
     camera: str | None = None
     id: int | None = None
+    box: tuple[float, float, float, float] | None = None
+    image: bytes | None = None
+    what: Literal["hold", "look_for", "dismiss"] | int | None = None
 
 
 def unpack_request(parts: list[Buffer]) -> Request:
@@ -106,21 +110,33 @@ class Control:
         """Make regions of this hue more important, for every camera."""
         return self.set(hue_preference(hue_deg, weight))
 
-    def hold(self, id: int, camera: str | None = None) -> None:
-        """Keep the gaze on a track."""
-        self.request("hold", id=id, camera=camera)
+    def hold(self, id: int | None = None, camera: str | None = None, *, box: Sequence[float] | None = None) -> int:
+        """Keep the gaze on a track, or on what is in a box of the camera's newest frame. Gives its id."""
+        return int(self.request("hold", id=id, box=box, camera=camera)["id"])
 
     def dismiss(self, id: int, camera: str | None = None) -> None:
         """Take a track off the path."""
         self.request("dismiss", id=id, camera=camera)
 
-    def look_for(self, id: int, camera: str | None = None) -> None:
-        """Prefer things that look like a track."""
-        self.request("look_for", id=id, camera=camera)
+    def look_for(self, id: int | None = None, camera: str | None = None, *, image: Array | None = None) -> bool:
+        """Prefer things that look like a track, or like a picture of the thing alone.
 
-    def release(self, camera: str | None = None) -> None:
-        """Undo `hold`, `dismiss` and `look_for`, for one camera or for all."""
-        self.request("release", camera=camera)
+        A picture is for every camera unless one is named, and waits for a camera that has yet to send a frame.
+        Gives whether the search has begun, rather than waits.
+        """
+        data = None
+        if image is not None:
+            from salnode.wire.messages.examples import pack_example
+
+            data = pack_example(image)
+        return not self.request("look_for", id=id, image=data, camera=camera).get("waiting")
+
+    def release(self, camera: str | None = None, *, what: str | int | None = None) -> None:
+        """Undo `hold`, `dismiss` and `look_for`, for one camera or for all.
+
+        `what` names just one of the three, or a dismissed id.
+        """
+        self.request("release", camera=camera, what=what)
 
     def request(self, op: str, **fields: Any) -> dict[str, Any]:
         """Send one request, and give the reply's keys."""

@@ -4,10 +4,11 @@ import json
 import signal
 import subprocess
 
+import cv2
 import msgspec
 import pytest
 
-from salnode import FramePublisher, Settings, Subscriber
+from salnode import FramePublisher, Settings, Steering, Subscriber
 from salnode.client import Control
 from tests.support.peers import BLUE, RED, Repeating, discs, first
 from tests.support.processes import DEADLINE_S, SALNODE, NodeProcess, free_endpoint, run_salnode
@@ -142,6 +143,18 @@ def test_tracks_can_be_dismissed_released_held_and_sought(node, results):
     result = first(results.receive, lambda result: "likeness" in result.regions[0].factors)
     likeness = {fixation.id: result.regions[fixation.regions[0]].factors["likeness"] for fixation in result.path}
     assert likeness[blue.id] > likeness[red.id]
+
+
+def test_a_box_is_held_and_a_picture_sought_and_each_released(node, results, tmp_path):
+    red, blue = both_discs(results)
+    assert salnode_set(node, "--hold", ",".join(map(str, red.box))).stdout == f"{red.id}\n"
+    cv2.imwrite(str(picture := tmp_path / "blue.png"), discs((160, 120, BLUE))[90:150, 130:190])
+    assert salnode_set(node, "--look-for", picture).returncode == 0
+    first(results.receive, lambda result: result.steering == Steering(red.id, seeking=True, found=blue.id))
+    assert salnode_set(node, "--release", "look-for").returncode == 0
+    first(results.receive, lambda result: result.steering == Steering(red.id))
+    assert "X,Y,WIDTH,HEIGHT" in salnode_set(node, "--hold", "1,2").stderr
+    assert "JPEG or PNG" in salnode_set(node, "--look-for", __file__).stderr
 
 
 def test_steering_nothing_is_refused(node, results):

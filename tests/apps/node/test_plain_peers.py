@@ -52,6 +52,7 @@ def test_every_topic_describes_the_frame(wired):
     assert near_disc(fixation)
     assert focus["gaze"] == fixation
     assert focus["scene_change"] is False
+    assert focus["steering"].items() >= {"held": None, "hidden": False, "dismissed": [], "seeking": False}.items()
 
     labels = np.frombuffer(regions["labels"]["data"], np.uint8).reshape(regions["labels"]["height"], -1)
     assert labels.shape[1] == regions["labels"]["width"]

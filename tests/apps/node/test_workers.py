@@ -1,13 +1,14 @@
 import random
 import signal
 import sys
+from itertools import islice
 
 import psutil
 import pytest
 
 from salnode import FramePublisher, Subscriber
 from salnode.apps.node.balance import BUSY, rebalanced
-from tests.support.peers import Repeating, discs, first
+from tests.support.peers import PlainSubscriber, Repeating, discs, first
 from tests.support.processes import START_DEADLINE_S, wait_until, worker_processes_of
 
 # Only the node's own process is slowed, so the load is the same on any machine. Its results say where they were made.
@@ -89,6 +90,12 @@ def test_a_camera_moves_with_its_tracks_and_is_steered_and_lost_there(busy):
         control.hold(9, name)
     control.set({"weights.size": 1})
     first(results.receive, lambda result: result.camera == name and "size" in result.regions[0].factors)
+    assert control.hold(box=fixation.box, camera=name) == 0
+    names.remove(name)
+    first(results.receive_event, lambda event: event.kind == "camera_lost")
+    results.receive(0), results.receive(0)
+    names.append(name)
+    assert first(results.receive, lambda result: result.camera == name).steering.held == 0
     control.dismiss(0, name)
     first(results.receive, lambda result: result.camera == name and not result.path)
     names.remove(name)
@@ -101,12 +108,21 @@ def test_a_camera_moves_with_its_tracks_and_is_steered_and_lost_there(busy):
     assert "Traceback" not in node.stderr
 
 
-def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_node(busy):
+def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_node(busy, closing):
     node, results, names, moved = busy
     old = first(results.receive_event, lambda event: (event.kind, event.camera) == ("appear", moved.camera))
+    results.control().hold(old.fixation.id, moved.camera)
+    results.control().look_for(image=discs()[60:120, 170:230])
+    first(results.receive, lambda result: result.camera == moved.camera and result.steering.seeking)
+    events = closing(PlainSubscriber(node.output, "events/", "status/"))
+    events.next("status/")
     worker_processes_of(node)[0].kill()
+    assert events.next("events/", lambda body: body["kind"] == "hold_lost")["fixation"]["id"] == old.fixation.id
+    after = first(results.receive, lambda result: result.camera == moved.camera and result.steering.held is None)
+    assert after.steering.seeking
     node.wait_for_log("worker 2 has failed, and its cameras start afresh: its process ended by signal 9")
-    leave, new = (first(results.receive_event, lambda event: event.camera == moved.camera) for _ in range(2))
+    own = (event for event in iter(lambda: first(results.receive_event), None) if event.camera == moved.camera)
+    leave, new = islice((event for event in own if event.kind != "hold_lost"), 2)
     assert (leave.kind, leave.fixation.id, new.kind) == ("leave", old.fixation.id, "appear")
     assert new.fixation.id > old.fixation.id
     wait_until(lambda: node.stderr.count("worker 2 has started") == 2)
