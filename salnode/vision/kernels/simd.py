@@ -20,7 +20,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model
 
 from salnode.arrays import Array, Floats
 
-FEATURES = cpu_target.target_context.codegen().magic_tuple()[2].split(",")
+TRIPLE, PROCESSOR, _FEATURES = cpu_target.target_context.codegen().magic_tuple()
+FEATURES = _FEATURES.split(",")
 """Of the processor that numba compiles for."""
 LANES = 16 if "+avx512f" in FEATURES else 8
 FAR = 1e30

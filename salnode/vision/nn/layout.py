@@ -19,11 +19,11 @@ STEP = np.dtype(
             *("padded", "zero"),  # whether it has margins, and the level that fills them
             *("size", "stride", "dilation", "depthwise"),
             *("source", "added"),  # the steps that it reads and adds; 0 adds none
-            *("upsampled", "output"),
+            *("upsampled", "output", "kept"),
         )
     ]
 )
-"""Step 0 is the picture, and step n is layer n - 1. Outputs lie in a separate array of floats."""
+"""Step 0 is the picture, and step n is layer n - 1. Outputs lie in an array of floats, and kept steps in a third."""
 ALIGNMENT = 64
 
 
@@ -31,7 +31,8 @@ class Layout(NamedTuple):
     steps: Array
     levels: int
     floats: int
-    """The elements of memory that hidden layers need, and that outputs do."""
+    kept: int
+    """The elements of memory that hidden layers need during a call, that outputs do, and that kept layers do."""
 
 
 def whole_vectors(channels: int) -> int:
@@ -43,8 +44,10 @@ def _round_up(count: int, multiple: int) -> int:
 
 
 @lru_cache(maxsize=256)
-def lay_out(plan: tuple[Layer, ...], height: int, width: int, inputs: int) -> Layout:
-    """Rows are padded to whole tiles, and memory is used again once its last reader has run, so it stays in cache."""
+def lay_out(plan: tuple[Layer, ...], height: int, width: int, inputs: int, keep: tuple[int, ...] = ()) -> Layout:
+    """Rows are padded to whole tiles. Memory is used again once its last reader has run, so that it stays in cache,
+    unless its layer is one to `keep`.
+    """
     steps = np.zeros(len(plan) + 1, STEP).view(np.recarray)
     steps[0].rows, steps[0].columns, steps[0].channels, steps[0].zero = height, width, inputs, GREY
     margins, last_read = [0] * len(steps), [0] * len(steps)
@@ -66,7 +69,8 @@ def lay_out(plan: tuple[Layer, ...], height: int, width: int, inputs: int) -> La
         margins[step.source] = max(margins[step.source], layer.size // 2 * layer.dilation)
         last_read[step.source] = last_read[step.added or step.source] = number
     steps.output[np.array(outputs_of(plan)) + 1] = 1
-    floats, overrun = 0, 2 * PIXELS * max(layer.stride for layer in plan) + 1
+    steps.kept[np.array(keep, int) + 1] = 1
+    floats, kept, overrun = 0, 0, 2 * PIXELS * max(layer.stride for layer in plan) + 1
     for number, (step, margin) in enumerate(zip(steps, margins, strict=True)):
         # One margin serves the end of a row and the start of the next.
         step.padded, step.pitch = (
@@ -77,8 +81,12 @@ def lay_out(plan: tuple[Layer, ...], height: int, width: int, inputs: int) -> La
         length = _round_up(top + (step.rows + margin + 1) * step.pitch + overrun * step.channels, ALIGNMENT)
         if step.output:
             step.begin, floats = floats, floats + length
+        elif step.kept:
+            step.begin, kept = kept, kept + length
         else:
-            for begin, end in sorted((steps[n].begin, steps[n].end) for n in range(number) if last_read[n] >= number):
+            live = (steps[n] for n in range(number) if last_read[n] >= number and not steps[n].kept)
+            for begin, end in sorted((other.begin, other.end) for other in live):
                 step.begin = step.begin if step.begin + length <= begin else max(step.begin, end)
         step.first, step.end = step.begin + top, step.begin + length
-    return Layout(steps.view(np.ndarray).view(STEP), int(steps.end[steps.output == 0].max()), int(floats))
+    levels = steps.end[steps.output + steps.kept == 0].max()
+    return Layout(steps.view(np.ndarray).view(STEP), int(levels), int(floats), int(kept))

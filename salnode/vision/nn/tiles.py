@@ -1,33 +1,32 @@
 """The convolution's register tile: SIMD vectors of `LANES` channels at each of `PIXELS` pixels in a row.
 
-Sums are of products of bytes, which run at two to four times the speed of float32. A processor with VNNI sums four
-products a lane at once. Any other holds the same numbers in int16, whose products x86 and Arm both sum two at a time.
-The results are the same. An `index` counts elements of a flat array, and `step` those from pixel to pixel.
+An `index` counts elements of a flat array, and `step` those from pixel to pixel.
 """
 
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic, models, register_model
 
 from salnode.arrays import Array, Floats
-from salnode.vision.kernels.simd import FEATURES, FLOATS, LANES, call_llvm, simd_type, splat, vector_at
+from salnode.vision.kernels.simd import FLOATS, LANES, call_llvm, simd_type, vector_at
+from salnode.vision.nn.products import (
+    GROUP_LEVELS,
+    GROUP_WEIGHTS,
+    LEVELS,
+    SINGLE_WEIGHTS,
+    SUMS,
+    add_group,
+    add_single,
+    flipped,
+)
 
 PIXELS = 7
 """The context network's rows are whole numbers of these."""
 PAIRED = LANES == 16
 """Whether there are registers for two tiles at once, which then share their loads of levels."""
-_VNNI = ("+avx512vnni" if LANES == 16 else "+avxvnni") in FEATURES
-GROUP = 4 if _VNNI else 2
-"""The products that `add_products` sums in each lane."""
-LEVEL, WEIGHT = (np.uint8, np.int8) if _VNNI else (np.int16, np.int16)
-"""The types of arrays that hold levels from 0 to 255, and weights from -127 to 127."""
-
-_INT = ir.IntType(32)
-_SUMS, _LEVELS = ir.VectorType(_INT, LANES), ir.VectorType(ir.IntType(32 // GROUP), LANES)
 
 
 class _TileType(types.Type):  # type: ignore[misc]
@@ -37,7 +36,7 @@ class _TileType(types.Type):  # type: ignore[misc]
 
 _sums, _floats = _TileType("SumTile"), _TileType("FloatTile")
 register_model(_TileType)(
-    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.ArrayType(_SUMS if kind == _sums else FLOATS, PIXELS))
+    lambda manager, kind: models.PrimitiveModel(manager, kind, ir.ArrayType(SUMS if kind == _sums else FLOATS, PIXELS))
 )
 
 
@@ -56,34 +55,22 @@ def _pixel_pointers(context: Any, builder: Any, kind: Any, array_index_step: Any
     return [vector_at(context, builder, kind, array, place, to) for place in places]
 
 
-def _dot(builder: Any, sums: Any, levels: Any, weights: Any) -> Any:
-    """To each lane of `sums`, the products of the `GROUP` levels and weights that are packed in that lane."""
-    if _VNNI:
-        return call_llvm(builder, f"x86.avx512.vpdpbusd.{32 * LANES}", _SUMS, sums, levels, weights)
-    short, wide = ir.VectorType(ir.IntType(16), 2 * LANES), ir.VectorType(_INT, 2 * LANES)
-    products = builder.mul(
-        *(builder.sext(builder.bitcast(side, short), wide) for side in (weights, levels)), flags=["nsw"]
-    )
-    even, odd = (builder.shuffle_vector(products, products, _SUMS([*range(n, 2 * LANES, 2)])) for n in (0, 1))
-    return builder.add(sums, builder.add(even, odd))
+def _first_sums(_: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = builder.fptosi(arguments[0], SUMS)
+        return _each(builder, ir.ArrayType(SUMS, PIXELS)(None), lambda *_: start)
+
+    return _sums(simd_type), emit
 
 
-def _no_sums(_: Any) -> Any:
-    return _sums(), lambda *_: ir.ArrayType(_SUMS, PIXELS)(None)
-
-
-def _accumulator(depthwise: bool) -> Any:
+def _accumulator(add: Callable[[Any, Any, Any, Any], Any], levels_type: Any, weights_type: Any) -> Any:
     def accumulate(_: Any, sums: Any, weights: Any, at: Any, levels: Any, index: Any, step: Any) -> Any:
         def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-            def read(pointer: Any) -> Any:
-                value = builder.load(pointer, align=1)
-                return splat(builder, value) if value.type == _INT else builder.zext(value, _SUMS)
-
-            taps = read(
-                vector_at(context, builder, weights, arguments[1], arguments[2], _LEVELS if depthwise else _SUMS)
+            taps = builder.load(vector_at(context, builder, weights, arguments[1], arguments[2], weights_type), align=1)
+            pixels = _pixel_pointers(context, builder, levels, arguments[3:], levels_type)
+            return _each(
+                builder, arguments[0], lambda total, n: add(builder, total, builder.load(pixels[n], align=1), taps)
             )
-            pixels = _pixel_pointers(context, builder, levels, arguments[3:], _LEVELS if depthwise else _INT)
-            return _each(builder, arguments[0], lambda total, pixel: _dot(builder, total, read(pixels[pixel]), taps))
 
         return _sums(_sums, weights, types.intp, levels, types.intp, types.intp), emit
 
@@ -105,8 +92,8 @@ def _scaled(_: Any, sums: Any, scale: Any, bias: Any) -> Any:
 
 def _add_levels(_: Any, tile: Any, share: Any, levels: Any, index: Any, step: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        pixels = _pixel_pointers(context, builder, levels, arguments[2:], _LEVELS)
-        added = [builder.zext(builder.load(pointer, align=1), _SUMS) for pointer in pixels]
+        pixels = _pixel_pointers(context, builder, levels, arguments[2:], LEVELS)
+        added = [builder.zext(flipped(builder, builder.load(pointer, align=1)), SUMS) for pointer in pixels]
         return _each(builder, arguments[0], lambda own, pixel: _multiply_add(builder, added[pixel], arguments[1], own))
 
     return _floats(_floats, simd_type, levels, types.intp, types.intp), emit
@@ -114,25 +101,24 @@ def _add_levels(_: Any, tile: Any, share: Any, levels: Any, index: Any, step: An
 
 def _store_tile(_: Any, array: Any, index: Any, step: Any, tile: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        element = FLOATS if array.dtype == types.float32 else _LEVELS
+        element = FLOATS if array.dtype == types.float32 else LEVELS
         for pixel, pointer in enumerate(_pixel_pointers(context, builder, array, arguments[:3], element)):
             value = builder.extract_value(arguments[3], pixel)
-            if element is _LEVELS:
-                value = call_llvm(builder, f"smax.v{LANES}i32", _SUMS, builder.fptosi(value, _SUMS), _SUMS(None))
-                value = builder.trunc(
-                    call_llvm(builder, f"umin.v{LANES}i32", _SUMS, value, _SUMS([255] * LANES)), _LEVELS
-                )
+            if element is LEVELS:
+                value = call_llvm(builder, f"smax.v{LANES}i32", SUMS, builder.fptosi(value, SUMS), SUMS(None))
+                value = call_llvm(builder, f"umin.v{LANES}i32", SUMS, value, SUMS([255] * LANES))
+                value = flipped(builder, builder.trunc(value, LEVELS))
             builder.store(value, pointer, align=1)
         return context.get_dummy_value()
 
     return types.none(array, types.intp, types.intp, _floats), emit
 
 
-no_sums: Callable[[], Any] = intrinsic(_no_sums)
-"""A tile of int32 zeros."""
-add_products: Callable[[Any, Array, int, Array, int, int], Any] = _accumulator(depthwise=False)
+first_sums: Callable[[Any], Any] = intrinsic(_first_sums)
+"""A tile of int32 that has the same vector of whole numbers at every pixel."""
+add_products: Callable[[Any, Array, int, Array, int, int], Any] = _accumulator(add_group, GROUP_LEVELS, GROUP_WEIGHTS)
 """`(sums, weights, at, levels, index, step)`: to each lane, its own `GROUP` weights times the pixel's next levels."""
-add_depthwise: Callable[[Any, Array, int, Array, int, int], Any] = _accumulator(depthwise=True)
+add_depthwise: Callable[[Any, Array, int, Array, int, int], Any] = _accumulator(add_single, LEVELS, SINGLE_WEIGHTS)
 """The same arguments: to each lane, its own weight times its own level."""
 scaled: Callable[[Any, Any, Any], Any] = intrinsic(_scaled)
 """`(sums, scale, bias)`: a tile of floats."""

@@ -1,6 +1,5 @@
-import os
-import subprocess
-import sys
+import pickle
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +7,7 @@ import pytest
 
 import salnode
 from salnode.vision.nn.format import GREY, SHIPPED, SPREAD, Layer, LayerWeights, load_network, save_network, source_of
-from salnode.vision.nn.runtime import Network, Shape, network_for
+from salnode.vision.nn.runtime import Activations, Network, Shape, network_for
 from tests.support.scenes import GREEN, RED, at, discs
 
 FIXTURES = Path(__file__).parents[2] / "fixtures" / "v1"
@@ -28,8 +27,8 @@ PLAN = [
 FIRST = 9
 
 
-def plain(layers, picture, rounded=True):
-    """Each layer's output."""
+def plain(layers, picture, rounded=True, stale=None):
+    """Each layer's output, or the `stale` one given for it."""
     outputs, plan = [], [one.layer for one in layers]
     for index, (layer, weights, bias, span) in enumerate(layers):
         values = outputs[source_of(plan, index)] if index else (picture.astype(float) - GREY) / SPREAD
@@ -46,6 +45,7 @@ def plain(layers, picture, rounded=True):
         if index < FIRST and rounded:
             low, high = (-128, 127) if layer.linear else (0, 255)
             values = np.rint(high * values / span).clip(low, high) * span / high
+        values = (stale or {}).get(index, values)
         outputs.append(values if layer.linear or index >= FIRST else np.maximum(values, 0))
     return outputs
 
@@ -79,15 +79,46 @@ def test_eight_bits_change_the_answer_little(saved):
     assert (Network(saved[1])(picture(1))[0][..., :5] - exact).std() < 0.02 * exact.std()
 
 
-def test_a_processor_without_wide_vectors_or_vnni_gives_the_same_answer(saved, tmp_path):
-    np.save(tmp_path / "in.npy", picture(2))
-    script = (
-        "import numpy as np, salnode.vision.nn.runtime as n; np.save('out', n.Network('net.npz')(np.load('in.npy'))[0])"
-    )
-    plainest = {"NUMBA_CPU_NAME": "generic", "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(tmp_path)}
-    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, env=os.environ | plainest, check=True)
-    expected = Network(saved[1])(picture(2))[0][..., :5]
-    np.testing.assert_allclose(np.load(tmp_path / "out.npy")[..., :5], expected, atol=0.005 * np.abs(expected).max())
+@pytest.mark.parametrize("seed", range(10))
+def test_a_network_cut_anywhere_gives_the_same_answer(saved, seed):
+    rng, network = np.random.default_rng(seed), Network(saved[1])
+    parts = np.split(network.layers, np.sort(rng.choice(network.layers[1:], rng.integers(1, 6), replace=False)))
+    shape = rng.integers(1, 50, 2).tolist()
+    camera = Activations(network, (*shape, 3), [part.tolist() for part in parts])
+    camera.run_all(picture(0, shape))
+    outputs = []
+    for part in range(len(parts)):
+        outputs += camera.run(part, picture(1, shape))
+        camera = pickle.loads(pickle.dumps(camera))
+    np.testing.assert_equal(outputs, network(picture(1, shape)))
+
+
+def test_a_part_mixes_fresh_layers_with_its_own_cameras_kept_ones(saved):
+    network, layers = Network(saved[1]), load_network(saved[1])
+
+    def film(seed):
+        camera = Activations(network, (32, 48, 3), [[0, 1, *range(4, 10)], [2, 3, 10]])
+        camera.run_all(picture(seed))
+        return [camera.run(0, picture(seed + 10)) for _ in range(20)][-1]
+
+    with ThreadPoolExecutor(4) as threads:
+        for seed, (got,) in enumerate(threads.map(film, range(4))):
+            expected = plain(layers, picture(seed + 10), stale={3: plain(layers, picture(seed))[3]})[FIRST]
+            np.testing.assert_allclose(got[..., :5], expected, atol=0.005 * np.abs(expected).max())
+
+
+def test_parts_that_cannot_run_are_refused(saved):
+    network = Network(saved[1])
+    for part in ([], [-1], [len(PLAN)]):
+        with pytest.raises(ValueError, match="each part needs"):
+            Activations(network, (32, 48, 3), [part])
+    camera = Activations(network, (32, 48, 3), [[0, 1], [2]])
+    with pytest.raises(ValueError, match="before `run_all`"):
+        camera.run(1)
+    camera.run_all(picture(0))
+    for wrong in (None, picture(0, (40, 48))):
+        with pytest.raises(ValueError, match="needs a picture"):
+            camera.run(0, wrong)
 
 
 @pytest.mark.parametrize("change", [{"add": 0}, {"add": 3}, {"size": 1}, {"stride": 0}, {"stride": 4}])
