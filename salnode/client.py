@@ -4,7 +4,7 @@ import logging
 import threading
 import time
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +15,10 @@ from salnode.system.bounded_dict import BoundedDict
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.wire import FRAMES_ENDPOINT, RESULTS_ENDPOINT
 from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.depth import Depth
 from salnode.wire.messages.encodings import COMPRESSED
 from salnode.wire.messages.events import unpack_event
-from salnode.wire.messages.frames import Header, pack_frame, raw_encoding, raw_pixels, unpack_frame
+from salnode.wire.messages.frames import Header, pack_frame, quaternion, raw_encoding, raw_pixels, unpack_frame
 from salnode.wire.messages.joining import MAX_CAMERAS, Joiner
 from salnode.wire.messages.results import unpack_result
 from salnode.wire.messages.status import Status, unpack_status
@@ -253,14 +254,22 @@ class FramePublisher:
         meta: dict[str, Any] | None = None,
         camera: str | None = None,
         calibration: Calibration | None = None,
+        depth_m: Array | None = None,
+        depth_mm: Array | None = None,
+        orientation: Sequence[float] | None = None,
     ) -> int:
         """Send a copy of a grey, BGR or BGRA picture of 8 or 16 bits, and give its `seq`.
 
         The stamp defaults to the time of the call, `seq` to one more than the last, and the rest to the publisher's.
+        `depth_m` and `orientation` are as for `Pipeline.process`; `depth_mm`, uint16 millimetres, is half the bytes.
         """
         stamp_ns = time.time_ns() if stamp_ns is None else stamp_ns
         camera = self.camera if camera is None else camera
-        encoding = raw_encoding(image)
+        encoding, depth = raw_encoding(image), Depth.of(depth_m, depth_mm)
+        height, width = image.shape[:2]
+        turn = None if orientation is None else quaternion(orientation)
+        if depth:
+            depth.check(width, height)
         seq = self._next_seq.get(camera, 0) if seq is None else seq
         self._next_seq[camera] = seq + 1
         if not self.has_listener(camera):
@@ -272,15 +281,17 @@ class FramePublisher:
             from salnode.wire.messages.pixels import compress
 
             encoding, pixels = self.encoding, compress(image, self.encoding, self.quality)
-        height, width = image.shape[:2]
-        header = Header(seq, stamp_ns, encoding, width, height, meta=meta, calibration=calibration or self.calibration)
-        self._publish(camera, header, pixels)
+        lens = calibration or self.calibration
+        header = Header(seq, stamp_ns, encoding, width, height, meta=meta, calibration=lens, orientation=turn)
+        self._publish(camera, header, pixels, depth)
         return seq
 
-    def send_encoded(self, header: Header, pixels: Buffer, camera: str | None = None) -> None:
+    def send_encoded(
+        self, header: Header, pixels: Buffer, camera: str | None = None, depth: Depth | None = None
+    ) -> None:
         """Send pixels that are already in the header's encoding. What a node would reject raises `ValueError`."""
         self._publisher.subscriptions()  # lets ZeroMQ learn that its queues have room again
-        self._publish(self.camera if camera is None else camera, header, memoryview(pixels).cast("B"))
+        self._publish(self.camera if camera is None else camera, header, memoryview(pixels).cast("B"), depth)
 
     def has_listener(self, camera: str | None = None) -> bool:
         """Whether a frame sent now would go anywhere."""
@@ -306,8 +317,8 @@ class FramePublisher:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _publish(self, camera: str, header: Header, pixels: Buffer) -> None:
-        message = pack_frame(camera, header, pixels)
+    def _publish(self, camera: str, header: Header, pixels: Buffer, depth: Depth | None) -> None:
+        message = pack_frame(camera, header, pixels, depth)
         unpack_frame(message)
         self._publisher.send([message])
 

@@ -15,9 +15,10 @@ _MAGIC = b"\x89MCAP0\r\n"
 _PROFILE_AT = len(_MAGIC) + 1 + 8  # after the first record's kind and length
 
 
-class _StoredFrame(Struct):
+class _StoredFrame(Struct, omit_defaults=True):
     header: Raw
     pixels: memoryview
+    depth: memoryview | None = None
 
 
 def is_recording(path: Path) -> bool:
@@ -35,7 +36,7 @@ def to_stored(parts: list[Buffer]) -> bytes:
     """A wire message, less its topic, as one msgpack map."""
     if len(parts) == 2:
         return bytes(parts[1])
-    return msgspec.msgpack.encode(_StoredFrame(Raw(bytes(parts[1])), memoryview(parts[2])))
+    return msgspec.msgpack.encode(_StoredFrame(Raw(bytes(parts[1])), *map(memoryview, parts[2:])))
 
 
 def from_stored(topic: bytes, data: bytes) -> list[Buffer]:
@@ -43,4 +44,4 @@ def from_stored(topic: bytes, data: bytes) -> list[Buffer]:
     if not topic.startswith(b"frame/"):
         return [topic, data]
     frame = decode(data, _StoredFrame)
-    return [topic, bytes(frame.header), frame.pixels]
+    return [topic, bytes(frame.header), frame.pixels, *([] if frame.depth is None else [frame.depth])]

@@ -87,7 +87,7 @@ class RecordingWriter:
                 from salnode.wire.messages.pixels import compress, decode_frame
 
                 pixels = compress(decode_frame(frame), "jpeg", self._jpeg_quality)
-                parts = pack_frame(frame.camera, replace(frame.header, encoding="jpeg", step=None), pixels)
+                parts = pack_frame(frame.camera, replace(frame.header, encoding="jpeg", step=None), pixels, frame.depth)
         elif topic != STATUS:
             key = frame_key(parts[1])
             seq, stamp_ns = key.seq, key.stamp_ns

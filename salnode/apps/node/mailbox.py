@@ -65,7 +65,7 @@ class Mailbox(Generic[State]):
         with self._lock:
             slot = self._slots.get(frame.camera)
             replaced = slot.waiting if slot else None
-            held = self._held_bytes + len(frame.pixels) - (len(replaced.pixels) if replaced else 0)
+            held = self._held_bytes + frame.nbytes - (replaced.nbytes if replaced else 0)
             if held > MAX_HELD_BYTES:
                 raise ValueError(f"camera {frame.camera!r}: frames held would pass {MAX_HELD_BYTES / 1e9:g} GB")
             if slot is None:
@@ -102,7 +102,7 @@ class Mailbox(Generic[State]):
         with self._lock:
             slot = self._slots[turn.camera]
             if turn.frame:
-                self._held_bytes -= len(turn.frame.pixels)
+                self._held_bytes -= turn.frame.nbytes
                 self._counters.finish(times)
                 slot.counters.finish(times)
             if times:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from pickle import PickleBuffer
-from typing import Any
+from typing import Any, cast
 
 from msgspec.structs import replace
 
@@ -19,6 +19,8 @@ from salnode.apps.node.worker_process import WorkerProcess
 from salnode.arrays import Bytes
 from salnode.settings import Settings
 from salnode.system.rate_limited_log import RateLimitedLog
+from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.frames import Frame
 from salnode.wire.transport.publisher import Publisher
 
 log = logging.getLogger(__name__)
@@ -141,7 +143,7 @@ class WorkerPool:
                 return None
             self._move(assignment, process)
             self._give_example(assignment)
-            frame = replace(turn.frame, pixels=PickleBuffer(turn.frame.pixels)) if process else turn.frame
+            frame = _uncopied(turn.frame) if process else turn.frame
             arguments = frame, turn.arrived_s, self._publisher.subscriptions(), next(self._serials)
             first_id = self._journal.progress(assignment.name).next_id
             outcome: Outcome = self._call(process, FrameProcessor.analyse, *arguments, first_id)
@@ -186,3 +188,9 @@ class WorkerPool:
 
     def _call(self, process: WorkerProcess | None, method: Callable[..., Any], *arguments: Any) -> Any:
         return process.call(method, *arguments) if process else method(self._processor, *arguments)
+
+
+def _uncopied(frame: Frame) -> Frame:
+    """For pickling, with its bulk out of band."""
+    depth = frame.depth and frame.depth._replace(data=cast(Buffer, PickleBuffer(frame.depth.data)))
+    return replace(frame, pixels=PickleBuffer(frame.pixels), depth=depth)

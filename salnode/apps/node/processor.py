@@ -153,11 +153,14 @@ class FrameProcessor:
         settings = pipeline.own_settings
         try:
             image = decode_frame(frame, None if "crops" in wanted else needed_size(frame.width, frame.height, settings))
+            depth_m = frame.depth.metres() if frame.depth else None
         except ValueError as error:
             self._limited_log.report(f"rejected a frame: camera {camera.name!r}: {error}")
             return None
         decoded_s = time.monotonic()
-        result = _run_pipeline(pipeline, frame, image, _time_ns(camera, frame, arrived_s), "contours" in wanted)
+        result = _run_pipeline(
+            pipeline, frame, image, depth_m, _time_ns(camera, frame, arrived_s), "contours" in wanted
+        )
         camera.next_id, camera.path = pipeline.next_id, result.path
         camera.held, camera.seeking = result.steering.held, result.steering.seeking
         processed_s = time.monotonic()
@@ -221,7 +224,9 @@ def _time_ns(camera: Camera, frame: Frame, arrived_s: float) -> int:
     return time_ns
 
 
-def _run_pipeline(pipeline: Pipeline, frame: Frame, image: Array, time_ns: int, contours: bool) -> Result:
+def _run_pipeline(
+    pipeline: Pipeline, frame: Frame, image: Array, depth_m: Array | None, time_ns: int, contours: bool
+) -> Result:
     header = frame.header
     result = pipeline.process(
         image,
@@ -231,5 +236,7 @@ def _run_pipeline(pipeline: Pipeline, frame: Frame, image: Array, time_ns: int, 
         frame_size=(frame.width, frame.height),
         calibration=header.calibration,
         contours=contours,
+        depth_m=depth_m,
+        orientation=header.orientation,
     )
     return replace(result, stamp_ns=header.stamp_ns)

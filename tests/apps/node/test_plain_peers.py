@@ -13,6 +13,7 @@ from tests.support.peers import RED, Plain, PlainPublisher, PlainSubscriber, dis
 from tests.support.processes import NodeProcess
 
 FIXATION_KEYS = {"id", "x", "y", "box", "crop", "importance", "regions", "age_s", "velocity", "yaw", "pitch", "kind"}
+FIXATION_KEYS |= {"zones", "range_m", "position_m", "heading"}
 
 
 @pytest.fixture(scope="module")
@@ -85,6 +86,17 @@ def test_a_frames_calibration_gives_bearings(wired):
     camera.send(frame_message(discs(), "calibrated", calibration=lens))
     [fixation] = results.next("focus/calibrated/")["path"]
     assert fixation["yaw"] == pytest.approx(math.atan((160 - fixation["x"]) / 300), abs=0.01)
+
+
+def test_depth_and_orientation_give_a_position_and_a_heading(wired):
+    _, camera, results = wired
+    lens = {"width": 320, "height": 240, "k": [300, 0, 160, 0, 300, 120, 0, 0, 1]}
+    depth = {"encoding": "16UC1", "width": 160, "height": 120}
+    message = frame_message(discs(), "rgbd", calibration=lens, depth=depth, orientation=[0, 0, 1, 1])
+    camera.send([*message, np.full((120, 160), 1500, "<u2").tobytes()])
+    fixation = results.next("focus/rgbd/")["path"][0]
+    assert fixation["position_m"] == pytest.approx([0.2, -0.15, 1.5], abs=0.05)
+    assert fixation["heading"] == pytest.approx([fixation["yaw"] + math.pi / 2, fixation["pitch"]])
 
 
 def test_a_camera_may_change_size(wired):

@@ -3,6 +3,7 @@ import signal
 import sys
 from itertools import islice
 
+import numpy as np
 import psutil
 import pytest
 
@@ -75,7 +76,7 @@ def busy(start_node, closing):
     )
     camera, results, image = closing(FramePublisher(node.input)), closing(Subscriber(node.output)), discs()
     names = ["a", "b"]
-    closing(Repeating(lambda: [camera.send(image, camera=name) for name in list(names)], 0.1))
+    closing(Repeating(lambda: [camera.send(image, camera=name, depth_m=np.ones((3, 4))) for name in list(names)], 0.1))
     assert first(results.receive, lambda result: result.path).meta == {"home": True}
     node.wait_for_log("worker 2 has started", START_DEADLINE_S)
     return node, results, names, first(results.receive, lambda result: not result.meta)
