@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 import sys
 from contextlib import closing as closed
 from itertools import groupby, islice
@@ -10,66 +11,73 @@ import numpy as np
 import pytest
 
 from examples import pan_tilt
-from examples.pan_tilt import BALLS, FPS, SimulatedHead, aim, simulate
-from salnode.bearings import bearings
-from tests.support.processes import DEADLINE_S, free_endpoint
+from examples.pan_tilt import BALLS, FPS, PURPLE, RED, Ball, SimulatedHead, orientation_of, picture_of_ball, simulate
+from salnode import Pipeline, Settings
+from tests.support.processes import DEADLINE_S, NodeProcess, free_endpoint
 
 SCRIPT = [sys.executable, pan_tilt.__file__]
 
 
-def centred_ball(pan_deg, tilt_deg):
+@pytest.fixture(scope="module")
+def node():
+    with NodeProcess().wait_ready() as node:
+        yield node
+
+
+def ball_at(pan, tilt, within_deg=1):
     """By the simulation's truth, not the node's word."""
-    return next((name for name, ball in BALLS.items() if math.dist(ball[:2], (pan_deg, tilt_deg)) < 1), None)
+    for ball in BALLS:
+        across, down = math.remainder(ball.yaw_deg - math.degrees(pan), 360), ball.pitch_deg - math.degrees(tilt)
+        if math.hypot(across, down) < within_deg:
+            return ball
+    return None
 
 
-def middle_of(image, name):
-    rows, columns = np.nonzero((image == BALLS[name][3]).all(axis=2))
-    return columns.mean(), rows.mean()
+def run(node, seconds, example=None):
+    """Each result, with the ball that the head then pointed at."""
+    head = SimulatedHead()
+    with closed(simulate(head, node.input, node.output, DEADLINE_S, example)) as loop:
+        return [(result, ball_at(head.pan, head.tilt)) for result in islice(loop, seconds * FPS)]
 
 
 def test_positive_angles_are_to_the_left_and_downward():
-    image = SimulatedHead().picture()
-    (red_x, red_y), (_, blue_y) = middle_of(image, "red"), middle_of(image, "blue")
-    assert BALLS["red"][0] > 0 and red_x < 320
-    assert BALLS["red"][1] < 0 < BALLS["blue"][1] and red_y < 240 < blue_y
+    rows, columns = np.nonzero((SimulatedHead([Ball(13, 7, 3, RED)]).capture()[0] == RED).all(axis=2))
+    assert columns.max() < 160 and rows.min() > 120
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_aim_finds_each_ball_from_any_pose(seed):
-    head = SimulatedHead()
-    head.pan, head.tilt = np.radians(np.random.default_rng(seed).uniform(-9, 9, 2))
-    image = head.picture()
-    for name, ball in BALLS.items():
-        [seen] = bearings([middle_of(image, name)], (640, 480), head.lens)
-        assert np.degrees(aim(head.pan, head.tilt, *seen)) == pytest.approx(ball[:2], abs=0.25)
+def test_the_gaze_rests_on_each_ball_and_explores_the_room(node):
+    frames = run(node, 25)
+    rests_s = [len(list(stay)) / FPS for _, stay in groupby(result.gaze.id for result, _ in frames)]
+    assert statistics.median(rests_s) >= 0.9 * Settings().gaze.dwell_s
+    assert len({ball for _, ball in frames if ball}) >= 12
+    gazes = [(result.gaze, ball) for result, ball in frames if ball and ball == ball_at(*result.gaze.heading, 4)]
+    assert len({(gaze.id, ball) for gaze, ball in gazes}) == len({ball for _, ball in gazes})
+    assert all(gaze.range_m == pytest.approx(ball.range_m, rel=0.03) for gaze, ball in gazes)
 
 
-def test_the_camera_centres_each_of_three_objects_in_turn(start_node):
-    node, head = start_node(), SimulatedHead()
-    with closed(simulate(head, node.input, node.output, DEADLINE_S)) as loop:
-        results = list(islice(loop, 6 * FPS))
-    assert [result.seq for result in results] == list(range(6 * FPS))
-
-    def rest(result):
-        return centred_ball(math.degrees(result.meta["pan"]), math.degrees(result.meta["tilt"]))
-
-    stays = [(name, list(frames)) for name, frames in groupby(results, rest) if name]
-    visits = [name for name, _ in stays]
-    assert sorted(visits[:3]) == sorted(BALLS) and visits[3:] == visits[:3]
-    assert all(len(frames) >= 0.4 * FPS for _, frames in stays)
-    ids = [frames[0].gaze.id for _, frames in stays]
-    assert len(set(ids)) == 3 and ids[3:] == ids[:3]
-    assert all({fixation.id for fixation in result.path} == set(ids) for result in results)
-    assert not any(result.scene_change for result in results)
+def test_an_example_is_found_behind_the_head_and_held(node):
+    frames = run(node, 14, picture_of_ball(PURPLE))
+    assert frames[0][0].steering.seeking and frames[0][0].steering.found is None
+    for result, ball in frames[-2 * FPS :]:
+        assert ball.colour_bgr == PURPLE and result.gaze.id == result.steering.held
 
 
-def test_the_script_says_what_it_centres(start, start_node):
-    node = start_node()
+@pytest.mark.parametrize("speed_deg", [30, 120])
+def test_two_turns_past_four_equal_balls_give_four_ids(speed_deg):
+    head, pipeline, seen = SimulatedHead([Ball(20 + 90 * n, 0, 3.5, RED) for n in range(4)]), Pipeline(), set()
+    for seq in range(720 * FPS // speed_deg):
+        head.pan = math.radians(seq * speed_deg / FPS)
+        options = {"calibration": head.lens, "orientation": orientation_of(head.pan, 0), "contours": False}
+        for fixation in pipeline.process(head.capture()[0], seq * 10**9 // FPS, **options).path:
+            seen.add((fixation.id, round((math.degrees(fixation.heading[0]) - 20) / 90) % 4))
+    assert len(seen) == len(dict(seen)) == len(set(dict(seen).values())) == 4
+
+
+def test_the_script_says_what_it_centres(start, node):
     script = start("--output", node.input, "--input", node.output, "--seconds", 2.9, program=SCRIPT)
     assert script.wait() == 0, script.stderr
-    poses = re.findall(r"centred track \d+ at pan (\S+), tilt (\S+) degrees", script.stdout)
-    nearest = [min(BALLS, key=lambda name: math.dist(BALLS[name][:2], map(float, pose))) for pose in poses]
-    assert sorted(nearest) == sorted(BALLS)
+    poses = re.findall(r"centred track \d+ at pan (\S+), tilt (\S+) degrees, \S+ m", script.stdout)
+    assert len({ball_at(*np.radians(np.array(pose, float)), 2) for pose in poses} - {None}) == 3
 
 
 def test_without_a_node_it_says_what_to_start(start):

@@ -39,6 +39,13 @@ class Pose:
         pixels = rays_to_pixels(directions @ self._turn, self._frame_size, self._lens)
         return np.asarray(((pixels + 0.5) / self._scale - 0.5) @ (1, 1j))
 
+    def solid_angles(self, points: Array) -> Array:
+        """How much of the sphere a pixel at each point sees, or NaN."""
+        here, across, down = self.directions(np.concatenate([points, points + 1, points + 1j])).reshape(
+            3, len(points), 3
+        )
+        return np.asarray(np.linalg.norm(np.cross(across - here, down - here), axis=1))
+
     def headings(self, pixels: Sequence[Sequence[float]]) -> list[tuple[float, float] | None]:
         """Yaw and pitch in the fixed frame, for each x, y of the frame."""
         return [

@@ -13,6 +13,8 @@ LONGEST_COAST_S = 2.5
 NOWHERE = -1e4 - 1e4j
 MAX_AWAY = 128
 """Tracks out of view that are remembered by their headings."""
+SLIVER_SIDES = 1.5
+"""A hidden track this many of its sides beyond the frame is expected at the edge."""
 
 
 @kernel
@@ -32,7 +34,19 @@ def turned_shifts(tracks: Array, pose: Pose, height: int, width: int) -> Array:
     points = np.where(np.isfinite(points) & (abs(points) < abs(NOWHERE)), points, NOWHERE)
     inset = np.minimum(np.minimum(points.real, width - points.real), np.minimum(points.imag, height - points.imag))
     tracks["away"] = inset < np.sqrt(tracks["area"]) / 2
-    return np.asarray(points - tracks["centre"])
+    _magnify(tracks, points, pose)
+    # What comes back into view is first seen as a sliver at the edge, and was last placed by another.
+    returning = (inset < 0) & (tracks["target"] < 0) & ~tracks["held"]
+    inward = points.real.clip(0, width - 1) + 1j * points.imag.clip(0, height - 1) - points
+    pull = np.minimum(SLIVER_SIDES * np.sqrt(tracks["area"]) / np.maximum(abs(inward), 1e-9), 1)
+    return np.asarray(points + returning * pull * inward - tracks["centre"])
+
+
+def _magnify(tracks: Array, points: Array, pose: Pose) -> None:
+    """A lens stretches what the turn brings towards its edge. Expect that, so that it is not taken for looming."""
+    seen = (tracks["target"] >= 0) & ~tracks["away"]
+    before, after = pose.solid_angles(np.concatenate([tracks["centre"][seen], points[seen]])).reshape(2, seen.sum())
+    tracks["seen_area"][seen] *= np.nan_to_num(before / after, nan=1)
 
 
 @kernel
