@@ -1,13 +1,16 @@
 """ROS 1 and ROS 2 bags. Each image topic is a camera of that name."""
 
 import logging
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, Any
 
 from salnode.settings import Calibration
 from salnode.sources import ros
+from salnode.sources.bag_storage import message_bytes, readable_files
 from salnode.sources.base import OnError, Source, SourceFrame
 from salnode.sources.files import printable
 from salnode.wire.messages.frames import Header
@@ -15,9 +18,11 @@ from salnode.wire.messages.frames import Header
 if TYPE_CHECKING:
     from rosbags.highlevel import AnyReader
 
+    from salnode.sources.ros_video import TopicDecoder
+
 log = logging.getLogger(__name__)
 
-_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
+_IMAGES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage", *ros.VIDEO_DEFINITIONS)
 _INFO = "sensor_msgs/msg/CameraInfo"
 
 
@@ -33,12 +38,17 @@ class Bag(Source):
     def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
         try:
             from rosbags.highlevel import AnyReader
-            from rosbags.typesys import Stores, get_typestore
+            from rosbags.typesys import Stores, get_types_from_msg, get_typestore
         except ImportError:
             raise ValueError("reading a ROS bag needs salnode's `ros` extra, or `pip install rosbags`") from None
+        # Bags from Humble and before do not hold their messages' definitions.
+        types = get_typestore(Stores.ROS2_HUMBLE)
+        for name, definition in ros.VIDEO_DEFINITIONS.items():
+            types.register(get_types_from_msg(definition, name))
         try:
-            # Bags from Humble and before do not hold their messages' definitions.
-            with AnyReader([self._path], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+            with ExitStack() as stack:
+                files = readable_files(self._path, stack, on_error)
+                reader = stack.enter_context(AnyReader(files, default_typestore=types))
                 yield from self._read(reader, on_error)
         except ValueError:
             raise
@@ -53,27 +63,41 @@ class Bag(Source):
         optics = {topic: self._calibration(topic, _first(reader, info)) for topic, info in info_topics.items()}
         wanted = [link for link in reader.connections if link.topic in (*topics, *info_topics.values())]
         counts = Counter[str]()
+        streams: dict[str, TopicDecoder] = {}
         for link, logged_ns, data in reader.messages(wanted):
-            message: Any = reader.deserialize(data, link.msgtype)
+            message = _message(reader, data, link.msgtype)
             if link.msgtype == _INFO:
                 for topic in (topic for topic, info in info_topics.items() if info == link.topic):
                     optics[topic] = self._calibration(topic, message)
                 continue
-            topic, stamp = link.topic, message.header.stamp
+            header = getattr(message, "header", message)  # Foxglove's has its fields at the top
+            topic, stamp = link.topic, header.stamp if hasattr(header, "stamp") else header.timestamp
             seq, stamp_ns = counts[topic], stamp.sec * 10**9 + stamp.nanosec or logged_ns
             counts[topic] += 1
-            meta, calibration = {"frame_id": message.header.frame_id}, optics.get(topic)
+            meta, calibration = {"frame_id": header.frame_id}, optics.get(topic)
             try:
+                if codec := ros.decoder_name(message):
+                    if topic not in streams:
+                        streams[topic] = _topic_decoder(codec)
+                    described = SourceFrame(message.data, seq, stamp_ns, topic, meta, calibration, logged_ns)
+                    yield from streams[topic].decode(described)
+                    continue
+                if link.msgtype in ros.VIDEO_DEFINITIONS:
+                    raise ValueError("its video is not H.264, H.265, AV1 or VP9")
                 picture = ros.picture_of(topic, message, Header(seq, stamp_ns, "", meta=meta, calibration=calibration))
             except ValueError as error:
                 on_error(f"frame {seq} of {topic!r}: {error}")
             else:
                 yield SourceFrame(picture, seq, stamp_ns, topic, meta, calibration, logged_ns)
+        for topic, stream in streams.items():
+            yield from stream.finish()
+            if not stream.count:
+                on_error(f"no frame of {topic!r} can be decoded; the bag may hold no key frame of it")
 
     def _choose(self, reader: "AnyReader") -> list[str]:
         images = [name for name, topic in reader.topics.items() if topic.msgtype in _IMAGES and topic.msgcount]
         if not images:
-            raise ValueError("the bag has no Image or CompressedImage messages")
+            raise ValueError("the bag has no Image, CompressedImage, FFMPEGPacket or CompressedVideo messages")
         if missing := [name for name in self._topics if name not in images]:
             raise ValueError(f"it has no pictures on {missing[0]!r}, only on {', '.join(map(repr, images))}")
         chosen = [name for name in images if name in self._topics or not self._topics]
@@ -97,13 +121,25 @@ class Bag(Source):
             log.warning("%s: %s", printable(self._path), message)
 
 
+def _topic_decoder(codec: str) -> "TopicDecoder":
+    from salnode.sources.ros_video import TopicDecoder  # only bags with video load FFmpeg
+
+    return TopicDecoder(codec)
+
+
 def _first(reader: "AnyReader", topic: str) -> Any:
     link, _, data = next(reader.messages(reader.topics[topic].connections))
-    return reader.deserialize(data, link.msgtype)
+    return _message(reader, data, link.msgtype)
+
+
+def _message(reader: "AnyReader", data: bytes, kind: str) -> Any:
+    return reader.deserialize(message_bytes(data) if reader.is2 else data, kind)
 
 
 def _info_topic(reader: "AnyReader", topic: str) -> str | None:
-    """By ROS's convention, `camera_info` is beside the image topic, to which a transport may add `/compressed`."""
-    name = str(PurePosixPath(topic.removesuffix("/compressed")).parent / "camera_info")
+    """By ROS's convention, `camera_info` is beside the image topic, to which a transport may add its name."""
+    name = str(
+        PurePosixPath(re.sub(r"/(compressed(_video)?|ffmpeg|foxglove|h26[45])$", "", topic)).parent / "camera_info"
+    )
     info = reader.topics.get(name)
     return name if info and info.msgtype == _INFO and info.msgcount else None

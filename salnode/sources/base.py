@@ -1,6 +1,6 @@
 """What every source of frames has in common."""
 
-import os
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 
 import cv2
 
-from salnode.arrays import Array
+from salnode.arrays import MAX_PIXELS, Array
 from salnode.settings import Calibration
 from salnode.wire.messages.frames import Frame
 from salnode.wire.messages.pixels import decode_frame
 
 DEFAULT_FPS = 30.0
+MAX_FILE_PIXELS = 202_000_000
+"""The largest picture in a file: a phone's "200 megapixels", which can be 16384x12288."""
 
 OnError = Callable[[str], None]
 """Told of each part of a source that cannot be read, while the rest goes on."""
@@ -24,7 +26,7 @@ MinDecodeSize = Callable[[int, int], Size]
 
 
 class Reduced(NamedTuple):
-    """A file decoded at a fraction of its `size`."""
+    """A file decoded at a fraction of its `size`. Even `whole` gives no more pixels than the pipeline takes."""
 
     image: Array
     size: Size
@@ -85,8 +87,15 @@ class Source(ABC):
         """The frames from the start. Raises `ValueError`, not naming the source, when no more can be read."""
 
 
+def reduction(width: int, height: int) -> int:
+    """The least whole factor that brings a picture within the pipeline's limit."""
+    factor = max(1, math.isqrt(width * height // MAX_PIXELS))
+    while math.ceil(width / factor) * math.ceil(height / factor) > MAX_PIXELS:
+        factor += 1
+    return factor
+
+
 def quieten_opencv() -> None:
-    """Keep OpenCV's and FFmpeg's own logs out of this process's, since sources report faults themselves."""
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    """Keep OpenCV's own log out of this process's, since sources report faults themselves."""
     home: Any = getattr(cv2.utils, "logging", cv2)  # it has moved since OpenCV 4.11
     home.setLogLevel(0)

@@ -5,9 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-# HEIC cannot be read. It is listed so that a folder of such photos is not passed over in silence.
-_PICTURES = "apng avif bmp gif heic heif jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp"
-_VIDEOS = "3gp 264 265 avi flv h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
+_PICTURES = "apng avif bmp gif heic heif hif j2k jfif jp2 jpe jpeg jpg mpo pbm pgm png pnm ppm tif tiff webp"
+_VIDEOS = "3gp 264 265 avi dav flv h264 h265 hevc m2ts m4v mjpeg mjpg mkv mov mp4 mpeg mpg mts mxf ogv ts webm wmv y4m"
 PICTURES = frozenset(f".{name}" for name in _PICTURES.split())
 VIDEOS = frozenset(f".{name}" for name in _VIDEOS.split())
 BAGS = frozenset({".bag", ".db3", ".mcap"})
@@ -17,16 +16,25 @@ def is_picture(path: Path) -> bool:
     return path.suffix.lower() in PICTURES
 
 
-def is_source(path: Path) -> bool:
-    """Whether something that `walk` found is meant to hold frames."""
-    return path.suffix.lower() in PICTURES | VIDEOS | BAGS or is_bag_folder(path)
+def is_bag_file(path: Path) -> bool:
+    return Path(path.name.removesuffix(".zstd")).suffix.lower() in BAGS
+
+
+def bag_files(folder: Path) -> list[Path]:
+    """The storage files of a ROS 2 bag, in order. Of one that was being compressed, the original is taken."""
+    files = {path for path in folder.iterdir() if is_bag_file(path) and not path.name.startswith(".")}
+    return sorted((path for path in files if path.with_suffix("") not in files), key=_natural)
+
+
+def is_unclosed_bag(folder: Path) -> bool:
+    """Whether a folder holds the files of one ROS 2 bag, numbered or not, whatever became of its metadata."""
+    names = {re.sub(r"(_[0-9]+)?\.(db3|mcap)(\.zstd)?$", "", path.name) for path in bag_files(folder)}
+    return len(names) == 1 and not names.pop().endswith(".bag")
 
 
 def is_bag_folder(path: Path) -> bool:
     """Whether `path` is the folder that ROS 2 writes for one bag."""
-    return os.path.isfile(path / "metadata.yaml") and any(
-        file.suffix in BAGS or ".zstd" in file.suffixes for file in path.iterdir()
-    )
+    return os.path.isfile(path / "metadata.yaml") and bool(bag_files(path))
 
 
 def walk(

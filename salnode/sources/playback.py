@@ -41,14 +41,13 @@ def paced(source: Source, on_error: OnError, fps: float | None = None, loop: boo
         due = max(due + seconds, time.monotonic() - _MAX_CATCH_UP_S)
         time.sleep(max(0, due - time.monotonic()))
 
-    if source.live:
-        for frame in source.frames(on_error):
-            yield frame
-            pause(1 / fps if fps else 0)  # before the next frame is taken, so that it is fresh
-        return
     while True:
         last_ns = None
         for frame in source.frames(on_error):
+            if source.live:
+                yield frame
+                pause(1 / fps if fps else 0)  # before the next frame is taken, so that it is fresh
+                continue
             now_ns = frame.stamp_ns if frame.logged_ns is None else frame.logged_ns
             if last_ns is None:
                 due = time.monotonic()
@@ -56,6 +55,8 @@ def paced(source: Source, on_error: OnError, fps: float | None = None, loop: boo
                 pause(1 / fps if fps else min(max(0, now_ns - last_ns) / 1e9, LONGEST_PAUSE_S))
             last_ns = now_ns
             yield frame
+        if source.live:
+            return
         if last_ns is None:
             raise ValueError("none of its frames can be read")
         if not loop:

@@ -1,5 +1,6 @@
-"""ROS's Image, CompressedImage and CameraInfo messages, in either ROS's spelling."""
+"""ROS's messages of images, video and calibration, in either ROS's spelling."""
 
+import re
 from typing import Any
 
 import cv2
@@ -10,6 +11,26 @@ from salnode.settings import Calibration, checked
 from salnode.wire.messages.encodings import DEPTH
 from salnode.wire.messages.frames import Frame, Header, describe_frame
 from salnode.wire.messages.pixels import decode_frame, decode_raw
+
+VIDEO_DEFINITIONS = {
+    "ffmpeg_image_transport_msgs/msg/FFMPEGPacket": (
+        "std_msgs/Header header\nint32 width\nint32 height\nstring encoding\nuint64 pts\nuint8 flags\n"
+        "bool is_bigendian\nuint8[] data"
+    ),
+    "foxglove_msgs/msg/CompressedVideo": (
+        "builtin_interfaces/Time timestamp\nstring frame_id\nuint8[] data\nstring format"
+    ),
+}
+"""For bags that do not hold their own."""
+
+# A message names its codec, or the encoder that was used.
+_DECODERS = {r"[hx]\.?264": "h264", r"[hx]\.?265|hevc": "hevc", "av1": "libdav1d", "vp9": "vp9"}
+
+
+def decoder_name(message: Any) -> str | None:
+    """FFmpeg's decoder for a message, or `None` if it holds a picture."""
+    said = (message.format if hasattr(message, "format") else message.encoding).lower()
+    return next((name for pattern, name in _DECODERS.items() if re.search(pattern, said)), None)
 
 
 def is_depth(topic: str, message: Any) -> bool:

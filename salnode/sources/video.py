@@ -1,70 +1,121 @@
-"""Video files, upright and with every frame's own time."""
+"""Video files, with every frame's own time."""
 
-import math
 import os
-from collections.abc import Iterator
+import re
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import closing
 from pathlib import Path
 
-import cv2
+import av
+from av.container import InputContainer
 
-from salnode.arrays import MAX_PIXELS
-from salnode.sources.base import DEFAULT_FPS, OnError, Source, SourceFrame
+from salnode.sources.base import DEFAULT_FPS, MinDecodeSize, OnError, Source, SourceFrame
+from salnode.sources.decoding import Converter, decoded, open_container, video_stream
 
-_TRIES = 300  # OpenCV reports a damaged packet as it does the end, so reading goes on until this many fail in a row
+_RESTART_S = 1.0  # a step back in time of more than this is a joint between two recordings
+# A playlist's parts are files of their own, and a camera's raw file would give its thumbnail.
+_NOT_GUESSED = ("hls", "dash", "concat", "sdp", "tiff_pipe")
+
+warnings.filterwarnings("ignore", ".*did not use these options: {'pattern_type'")  # it is for pictures alone
 
 
 class Video(Source):
-    def __init__(self, path: Path) -> None:
-        self._path = path
+    """A file. `fps` is the rate of a bare stream, whose frames have no times."""
+
+    def __init__(self, path: Path, fps: float | None = None, min_size: MinDecodeSize | None = None) -> None:
+        self._path, self._bare_fps, self._min_size = path, fps, min_size
 
     def frames(self, on_error: OnError) -> Iterator[SourceFrame]:
-        capture = _open(self._path)
-        try:
-            rate = capture.get(cv2.CAP_PROP_FPS)
-            self.fps = rate = rate if 0 < rate < math.inf else DEFAULT_FPS
-            self.length = max(0, int(capture.get(cv2.CAP_PROP_FRAME_COUNT)))
-            seq, failures, lost, time_s = 0, 0, 0, -1 / rate
-            while failures < _TRIES:
-                decoded, image = capture.read()
-                if not decoded:
-                    failures += 1
-                    continue
-                lost, failures = lost + failures, 0
-                said_s = capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                time_s = said_s if said_s > time_s else time_s + 1 / rate  # a bare stream has no times
-                yield SourceFrame(image, seq, round(time_s * 1e9))
-                seq += 1
-        finally:
-            capture.release()
-        if not seq:
-            raise ValueError("none of its frames can be decoded")
-        if lost:
-            on_error(f"damaged: about {lost} frames cannot be decoded")
-        # The count is often only a duration times a rate, and includes frames that an editor has trimmed off.
-        elif seq < self.length and time_s < self.length / rate - 1 and _count_packets(self._path) < self.length:
-            on_error(
-                f"the picture ends after {time_s + 1 / rate:.1f} s of {self.length / rate:.1f} s: is it cut short?"
-            )
+        with _open(self._path) as container:
+            yield from read_video(container, self, on_error, self._bare_fps, self._min_size)
 
 
-def opencv_name(path: Path) -> str:
-    """A file's name for OpenCV, which crashes on one that is not UTF-8 and takes `a:b` for a URL."""
+def holds_video(path: Path) -> bool:
+    """Whether a file of unknown kind gives a frame."""
     try:
-        return os.path.abspath(path).encode().decode()
-    except UnicodeEncodeError:
-        raise ValueError("a video's path must be valid UTF-8; rename it") from None
+        with _open(path) as container, closing(read_video(container, Video(path), lambda _: None)) as frames:
+            return container.format.name not in _NOT_GUESSED and next(frames, None) is not None
+    except ValueError:
+        return False
 
 
-def _open(path: Path) -> cv2.VideoCapture:
-    capture = cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG)
-    if not capture.isOpened():
-        raise ValueError("damaged, or neither a picture nor a video")
-    capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)
-    if capture.get(cv2.CAP_PROP_FRAME_WIDTH) * capture.get(cv2.CAP_PROP_FRAME_HEIGHT) > MAX_PIXELS:
-        raise ValueError(f"its frames are larger than the limit of {MAX_PIXELS // 10**6} megapixels")
-    return capture
+def read_video(
+    container: InputContainer,
+    source: Source,
+    on_error: OnError,
+    bare_fps: float | None = None,
+    min_size: MinDecodeSize | None = None,
+) -> Generator[SourceFrame, None, None]:
+    """Every frame of a video that ends. It sets the `fps` and `length` of `source`."""
+    stream = video_stream(container)
+    stream.codec_context.thread_type = "AUTO"
+    bare = bool(container.format.flags & av.format.Flags.no_timestamps.value)
+    said_rate = (bare_fps or stream.codec_context.framerate) if bare else stream.average_rate
+    source.fps = rate = float(said_rate or stream.guessed_rate or DEFAULT_FPS)
+    duration_s = 0 if bare else _duration_s(container, stream, rate)
+    source.length = stream.frames or round(duration_s * rate) or 1
+    converter, clock = Converter(stream.codec_context, stream.sample_aspect_ratio), Clock(rate)
+    start = stream.start_time or 0  # a recorder counts from 1970, which would cost a float its precision
+    seq, lost, fault = 0, 0, None
+    try:
+        for frame in decoded(stream):
+            if frame is None:
+                lost += 1
+                continue
+            # AVI stores only the order of decoding.
+            ticks = None if bare else frame.dts if container.format.name == "avi" else frame.pts
+            time_s = clock.time_s(None if ticks is None else float((ticks - start) * (stream.time_base or 0)))
+            yield SourceFrame(converter.picture(frame, min_size), seq, round(time_s * 1e9))
+            seq += 1
+    except av.FFmpegError as error:
+        fault = error.strerror
+    if not seq:
+        raise ValueError("none of its frames can be decoded" + (f": {fault}" if fault else ""))
+    shown_s = clock.last_s + 1 / rate
+    if fault:
+        on_error(f"it cannot be read past {shown_s:.1f} s: {fault}")
+    elif shown_s < duration_s - 1 and seq + lost < source.length:
+        on_error(f"the picture ends after {shown_s:.1f} s of {duration_s:.1f} s: is it cut short?")
+    elif lost:
+        on_error(f"damaged: about {lost} frames cannot be decoded")
 
 
-def _count_packets(path: Path) -> int:
-    capture = cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG, [cv2.CAP_PROP_FORMAT, -1])  # without decoding
-    return sum(1 for _ in iter(capture.grab, False))
+class Clock:
+    """Times from the first frame that always advance: by the stream's own where it has them, or else at `rate`."""
+
+    def __init__(self, rate: float) -> None:
+        self._period_s = 1 / rate
+        self._origin_s: float | None = None
+        self.last_s = -self._period_s
+
+    def time_s(self, said_s: float | None) -> float:
+        next_s = self.last_s + self._period_s
+        if said_s is not None:
+            if self._origin_s is None or said_s - self._origin_s < self.last_s - _RESTART_S:
+                self._origin_s = said_s - next_s
+            if said_s - self._origin_s > self.last_s:
+                next_s = said_s - self._origin_s
+        self.last_s = next_s
+        return next_s
+
+
+def _open(path: Path) -> InputContainer:
+    try:
+        # Without the first option, a name such as 100%d.tga would be a pattern.
+        return open_container(f"file:{os.path.abspath(path)}", {"pattern_type": "none", "protocol_whitelist": "file"})
+    except av.FFmpegError:
+        raise ValueError("damaged, or neither a picture nor a video") from None
+
+
+def _duration_s(container: InputContainer, stream: av.VideoStream, rate: float) -> float:
+    """How long the picture should last, which may be less than the sound does; 0 if unknown."""
+    if container.format.name == "avi":  # FFmpeg shortens the duration of a cut one
+        return stream.frames / rate
+    if stream.duration and stream.time_base:
+        return float(stream.duration * stream.time_base)
+    if len(container.streams) == 1:
+        return ((container.duration or 0) - max(0, container.start_time or 0)) / av.time_base
+    tagged = re.fullmatch(r"(\d+):(\d+):(\d+\.?\d*)", stream.metadata.get("DURATION", ""))  # Matroska's
+    end_s = sum(float(part) * unit for part, unit in zip(tagged.groups(), (3600, 60, 1), strict=True)) if tagged else 0
+    return end_s - float((stream.start_time or 0) * (stream.time_base or 0))

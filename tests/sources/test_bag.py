@@ -1,17 +1,20 @@
+import os
 from contextlib import contextmanager
 
+import av
 import cv2
 import numpy as np
 import pytest
 
-from salnode.sources import open_file
+from salnode.sources import open_file, open_source
 from salnode.sources.files import walk
-from tests.support.media import all_frames, disc_centre, disc_picture, read_lines
+from salnode.sources.ros import VIDEO_DEFINITIONS
+from tests.support.media import all_frames, disc_centre, disc_picture, disc_x, ffmpeg, read_lines, write_video
 from tests.support.processes import run_salnode
 
 pytest.importorskip("rosbags")
 from rosbags import rosbag1, rosbag2
-from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 K = [200.0, 0, 80, 0, 200, 60, 0, 0, 1]
 P = [190.0, 0, 81, 0, 0, 190, 61, 0, 0, 0, 1, 0]
@@ -24,14 +27,17 @@ class BagWriter:
         self._store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_HUMBLE)
 
     def add(self, topic, kind, stamp_ns=STAMP_NS, **fields):
-        types, kind = self._store.types, f"sensor_msgs/msg/{kind}"
+        if kind in VIDEO_DEFINITIONS:
+            self._store.register(get_types_from_msg(VIDEO_DEFINITIONS[kind], kind))
+        types, kind = self._store.types, kind if "/" in kind else f"sensor_msgs/msg/{kind}"
         stamp = types["builtin_interfaces/msg/Time"](*divmod(stamp_ns, 10**9))
         header = types["std_msgs/msg/Header"](*[0] * self._ros1, stamp, "optical")
         if topic not in self._links:
             self._links[topic] = self._writer.add_connection(topic, kind, typestore=self._store)
         serialize = self._store.serialize_ros1 if self._ros1 else self._store.serialize_cdr
         self._count += 1
-        self._writer.write(self._links[topic], self._count * 10**6, serialize(types[kind](header, **fields), kind))
+        start = (stamp, "optical") if kind.startswith("foxglove") else (header,)
+        self._writer.write(self._links[topic], self._count * 10**6, serialize(types[kind](*start, **fields), kind))
 
     def image(self, topic, image, encoding, **more):
         rows = np.pad(image.reshape(len(image), -1).view(np.uint8), ((0, 0), (0, 4)))
@@ -50,10 +56,13 @@ class BagWriter:
 
 
 @contextmanager
-def new_bag(path, storage="SQLITE3"):
+def new_bag(path, storage="SQLITE3", compression=None):
     ros1 = path.suffix == ".bag"
     plugin = rosbag2.StoragePlugin[storage]
-    with rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=8, storage_plugin=plugin) as writer:
+    writer = rosbag1.Writer(path) if ros1 else rosbag2.Writer(path, version=8, storage_plugin=plugin)
+    if compression:
+        writer.set_compression(rosbag2.CompressionMode[compression], rosbag2.CompressionFormat.ZSTD)
+    with writer:
         yield BagWriter(writer, ros1)
 
 
@@ -126,3 +135,61 @@ def test_analyze_gives_each_topic_bearings_and_files_of_its_own(tmp_path):
     assert right["path"][0]["yaw"] is None
     video = open_file(tmp_path / "out/overlay-video/a/+left+image.mp4")
     assert (len(all_frames(video)[0]), video.fps) == (12, 10)
+
+
+def write_discs(path, count, *how):
+    with new_bag(path, *how) as bag:
+        for n in range(count):
+            bag.image("/image", disc_picture(30 + n), "bgr8")
+    return next(file for file in path.iterdir() if file.name != "metadata.yaml")
+
+
+def discs_in(path):
+    frames, problems = all_frames(open_source(str(path), print))
+    return [disc_centre(frame.image())[0] - 30 for frame in frames], problems
+
+
+@pytest.mark.parametrize("zeros", [0, 1 << 20])
+def test_a_bag_cut_by_a_power_loss_gives_its_whole_chunks(tmp_path, zeros):
+    file = write_discs(path := tmp_path / "a", 100, "MCAP")
+    (path / "metadata.yaml").unlink()
+    os.truncate(file, cut := file.stat().st_size * 6 // 10)
+    os.truncate(file, cut + zeros)
+    for form in (path, file):
+        found, [problem] = discs_in(form)
+        assert found[:50] == list(range(50)) and len(found) <= 60 and "cut short" in problem
+
+
+def test_a_split_bag_without_metadata_is_read_whole(tmp_path):
+    (path := tmp_path / "a").mkdir()
+    for n in range(2):
+        write_discs(tmp_path / str(n), 1).rename(path / f"a_{n}.db3")
+    assert discs_in(path) == ([0, 0], [])
+
+
+@pytest.mark.parametrize("storage", ["SQLITE3", "MCAP"])
+@pytest.mark.parametrize("compression", ["FILE", "MESSAGE"])
+def test_a_compressed_bag_opens_by_its_folder_or_its_file(tmp_path, storage, compression):
+    file = write_discs(tmp_path / "a", 2, storage, compression)
+    assert discs_in(file) == discs_in(file.parent) == ([0, 1], [])
+
+
+@pytest.mark.parametrize(("codec", "encoder"), [("h264", "libx264"), ("h265", "libx265")])
+def test_video_topics_are_decoded_from_their_first_key_frame(tmp_path, codec, encoder):
+    keys = "-x264-params", "keyint=6:scenecut=0", "-x265-params", "keyint=6:scenecut=0:open-gop=0:repeat-headers=1"
+    ffmpeg("-i", write_video(tmp_path / "a.avi"), "-c:v", encoder, *keys, video := tmp_path / "a.ts")
+    with av.open(video) as container, new_bag(path := tmp_path / "a") as bag:
+        bag.info("/a/camera_info")
+        packets = [packet for packet in container.demux() if packet.size]
+        for packet in packets[1:]:
+            stamp_ns, data = STAMP_NS + (packet.pts - packets[0].pts) // 3600, np.frombuffer(packet, np.uint8)
+            fields = {"width": 160, "height": 120, "encoding": encoder, "pts": 0, "flags": 0, "is_bigendian": False}
+            bag.add("/a/image/ffmpeg", "ffmpeg_image_transport_msgs/msg/FFMPEGPacket", stamp_ns, data=data, **fields)
+            bag.add("/a/image/foxglove", "foxglove_msgs/msg/CompressedVideo", stamp_ns, data=data, format=codec)
+    for topic in ("/a/image/ffmpeg", "/a/image/foxglove"):
+        frames, problems = all_frames(open_file(path, topics=[topic]))
+        assert ([frame.stamp_ns - STAMP_NS for frame in frames], problems) == (list(range(6, 12)), [])
+        for n, frame in enumerate(frames, 6):
+            assert (
+                disc_centre(frame.image()) == pytest.approx((disc_x(n), 40), abs=1) and list(frame.calibration.k) == K
+            )

@@ -1,3 +1,5 @@
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -60,12 +62,13 @@ def test_colour_survives_every_mode(tmp_path, mode, suffix):
     assert np.abs(read(path).astype(int) - disc_picture()).mean() < 2
 
 
-@pytest.mark.parametrize("suffix", ["png", "tif"])
+@pytest.mark.parametrize("suffix", ["png", "tif", "pnm", "jp2"])
 @pytest.mark.parametrize("scale", [16, 257], ids=["12 bits", "16 bits"])
 @pytest.mark.parametrize("channels", [slice(None), slice(0, 1)], ids=["colour", "grey"])
 def test_16_bit_files_keep_their_contrast(tmp_path, suffix, scale, channels):
     expected = disc_picture()[..., channels]
-    path = write_picture(tmp_path / f"a.{suffix}", expected.astype(np.uint16) * scale)
+    lossless = [cv2.IMWRITE_JPEG2000_COMPRESSION_X1000, 1000] * (suffix == "jp2")
+    cv2.imwrite(str(path := tmp_path / f"a.{suffix}"), expected.astype(np.uint16) * scale, lossless)
     assert np.abs(read(path).astype(int) - expected).max() <= 1
 
 
@@ -94,9 +97,9 @@ def test_bad_files_are_refused_with_the_cause(tmp_path):
     whole = cv2.imencode(".jpg", disc_picture())[1].tobytes()
     (tmp_path / "cut.jpg").write_bytes(whole[:-200])
     (tmp_path / "empty.png").touch()
-    Image.new("1", (8000, 8000)).save(tmp_path / "huge.png")
+    Image.new("1", (15000, 15000)).save(tmp_path / "huge.png")
     Image.new("F", (8, 8)).save(tmp_path / "float.tif")
-    causes = {"cut.jpg": "truncated", "empty.png": "not a picture", "huge.png": "40 mega", "float.tif": "floating"}
+    causes = {"cut.jpg": "truncated", "empty.png": "not a picture", "huge.png": "202 mega", "float.tif": "floating"}
     for name, cause in (causes | {"absent.png": "no such file"}).items():
         with pytest.raises(ValueError, match=cause):
             read(tmp_path / name)
@@ -110,3 +113,45 @@ def test_a_folder_plays_in_natural_order_past_bad_and_hidden_files(tmp_path):
     frames, [problem] = all_frames(open_source(str(tmp_path), print))
     assert [disc_centre(frame.image())[0] for frame in frames] == [30, 60, 90, 120]
     assert "3.png" in problem
+
+
+@pytest.mark.parametrize("mode", ["L", "RGBA", "I;16"])
+@pytest.mark.parametrize("orientation", STORED_AS)
+def test_an_uncompressed_tiff_is_upright(tmp_path, mode, orientation):
+    upright = (
+        Image.fromarray(disc_picture()[..., 0].astype(np.uint16) * 257) if mode == "I;16" else UPRIGHT.convert(mode)
+    )
+    upright.save(tmp_path / "plain.tif")
+    upright.transpose(STORED_AS[orientation]).save(tmp_path / "a.tif", tiffinfo={0x0112: orientation})
+    assert np.array_equal(read(tmp_path / "a.tif"), read(tmp_path / "plain.tif"))
+
+
+@pytest.mark.parametrize(("suffix", "mode"), [("jpg", "RGB"), ("tif", "P")])
+def test_a_48_megapixel_photo_is_reduced_and_keeps_its_size(tmp_path, suffix, mode):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    stored = UPRIGHT.transpose(STORED_AS[6]).convert(mode, palette=Image.Palette.ADAPTIVE)
+    stored.resize((6000, 8000), Image.Resampling.NEAREST).save(path := tmp_path / f"a.{suffix}", exif=exif)
+    [frame], _ = all_frames(open_file(path))
+    assert (frame.picture.size, frame.image().shape) == ((8000, 6000), (3000, 4000, 3))
+    assert disc_centre(frame.image()[12::25, 12::25]) == (50, 40)
+
+
+def test_heic_is_read_upright_with_its_extra(tmp_path, monkeypatch):
+    pytest.importorskip("pillow_heif").register_heif_opener()
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    UPRIGHT.transpose(STORED_AS[6]).save(path := tmp_path / "a.heic", exif=exif.tobytes())
+    assert (read(path).shape, disc_centre(read(path))) == ((120, 160, 3), (50, 40))
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    with pytest.raises(ValueError, match="`heic` extra"):
+        read(path)
+
+
+def test_a_16_bit_sequence_keeps_its_scale(tmp_path):
+    for n, peak in enumerate((1000, 1050)):
+        image = np.full((120, 160), 500, np.uint16)
+        image[:10] = peak
+        write_picture(tmp_path / f"{n}.png", image)
+    first, second = (int(frame.image()[60, 80, 0]) for frame in all_frames(open_source(str(tmp_path), print))[0])
+    assert first == pytest.approx(125, abs=1) and second == pytest.approx(first, abs=1)

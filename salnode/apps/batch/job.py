@@ -111,7 +111,7 @@ def _write_lines(job: Job, options: Options, out: Path, draft: Path, on_error: O
 
 
 def _min_decode_size(settings: Settings, width: int, height: int) -> Size:
-    """Decoding a large JPEG whole would take many times as long as analysing it."""
+    """Decoding a large JPEG whole, or converting all of a large frame, can take longer than analysing it."""
     from salnode.vision.pipeline import needed_size  # only workers load numba
 
     across, down = needed_size(width, height, settings)

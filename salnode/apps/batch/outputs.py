@@ -1,5 +1,6 @@
 """The pictures and videos that a run writes. A new kind is a function here, and a line in `options.KINDS`."""
 
+import math
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -8,14 +9,14 @@ from typing import NamedTuple, Protocol
 
 import cv2
 import numpy as np
+from msgspec.structs import replace
 
-from salnode.arrays import Array, Bytes
+from salnode.arrays import Array
 from salnode.crops import cut_crops
 from salnode.drawing.overlay import draw
 from salnode.result import Result
 from salnode.settings import Settings
-from salnode.sources.base import DEFAULT_FPS, Source
-from salnode.sources.video import opencv_name
+from salnode.sources.base import Source
 
 Painter = Callable[[Array, Result, Settings], Iterator[tuple[str, Array]]]
 """From a frame and its result to pictures, each with the end of its file's name."""
@@ -37,6 +38,12 @@ def _overlay(image: Array, result: Result, settings: Settings) -> Iterator[tuple
 
 
 def _crops(image: Array, result: Result, settings: Settings) -> Iterator[tuple[str, Array]]:
+    height, width = image.shape[:2]
+    if (width, height) != (result.width, result.height):  # a file above the pipeline's limit
+        scale = width / result.width
+        boxes = ([math.ceil(value * scale) for value in fixation.crop] for fixation in result.path)
+        path = tuple(replace(fixation, crop=tuple(box)) for fixation, box in zip(result.path, boxes, strict=True))
+        result = replace(result, width=width, height=height, path=path)
     for crop in cut_crops(image, result, settings.crops.side):
         yield f"-{crop.id}.png", crop.image
 
@@ -88,63 +95,31 @@ class PictureWriter:
         pass
 
 
-class VideoWriter:
-    """One MPEG-4 frame for each frame, at the first one's size. A source with no rate of its own is timed first."""
-
-    _TIMED_FRAMES = 10
+class OverlayVideoWriter:
+    """One frame for each frame, at its own time."""
 
     def __init__(self, target: Target) -> None:
-        self._target = target
+        from salnode.drawing.video import VideoWriter  # only runs with video load FFmpeg
+
         self._name = f"{target.name}.mp4"
-        self._waiting: list[tuple[int, Bytes]] = []
-        self._video: cv2.VideoWriter | None = None
-        self._size = (0, 0)
-        self._count = 0
+        self._video = None if target.source.still else VideoWriter(target.create(self._name))
 
     def write(self, image: Array, result: Result) -> list[str]:
-        if self._target.source.still:
+        if self._video is None:
             return []
-        self._waiting.append((result.stamp_ns, draw(image, result)))
-        if self._video is not None or self._target.source.fps or len(self._waiting) == self._TIMED_FRAMES:
-            self._encode_waiting()
+        self._video.write(draw(image, result), result.stamp_ns)
         return [self._name]
 
     def close(self) -> None:
-        if self._waiting:
-            self._encode_waiting()
         if self._video is not None:
-            self._video.release()
-            # OpenCV's writer reports no errors, a full disk included.
-            path = self._target.create(self._name)
-            if cv2.VideoCapture(opencv_name(path), cv2.CAP_FFMPEG).get(cv2.CAP_PROP_FRAME_COUNT) != self._count:
-                raise OSError(0, "the video is incomplete; is the disk full?", str(path))
-
-    def _encode_waiting(self) -> None:
-        if self._video is None:
-            self._video = self._open()
-        for _, picture in self._waiting:
-            self._video.write(cv2.resize(picture, self._size))
-        self._count += len(self._waiting)
-        self._waiting.clear()
-
-    def _open(self) -> cv2.VideoWriter:
-        (first_ns, picture), last_ns = self._waiting[0], self._waiting[-1][0]
-        timed = (len(self._waiting) - 1) * 1e9 / (last_ns - first_ns) if last_ns > first_ns else DEFAULT_FPS
-        fps = min(max(self._target.source.fps or round(timed, 1), 0.1), 1000)
-        height, width = picture.shape[:2]
-        self._size = width + width % 2, height + height % 2  # the codec needs even sides
-        path = self._target.create(self._name)
-        video = cv2.VideoWriter(opencv_name(path), cv2.CAP_FFMPEG, cv2.VideoWriter.fourcc(*"mp4v"), fps, self._size)
-        if not video.isOpened():
-            raise ValueError(f"cannot write an MPEG-4 video of {width}x{height} at {fps:g} frames a second")
-        return video
+            self._video.close()
 
 
 WRITERS: dict[str, Callable[[Target], Writer]] = {
     "masks": partial(PictureWriter, _mask),
     "importance": partial(PictureWriter, _importance),
     "overlays": partial(PictureWriter, _overlay),
-    "overlay-video": VideoWriter,
+    "overlay-video": OverlayVideoWriter,
     "crops": partial(PictureWriter, _crops),
     "hierarchy": partial(PictureWriter, _hierarchy),
 }

@@ -1,14 +1,18 @@
 """From the paths that a user names to one job a file."""
 
+import logging
 import os
 from collections.abc import Callable, Sequence
 from hashlib import sha256
 from pathlib import Path
 from typing import NamedTuple
 
+from salnode.sources import holds_frames
 from salnode.sources.address import is_url, without_secrets
 from salnode.sources.base import OnError
-from salnode.sources.files import as_text, is_bag_folder, is_picture, is_source, printable, walk
+from salnode.sources.files import as_text, is_bag_folder, is_picture, printable, walk
+
+log = logging.getLogger(__name__)
 
 
 class Job(NamedTuple):
@@ -47,7 +51,7 @@ class Plan(NamedTuple):
 def make_plan(inputs: Sequence[str], sequence: bool, leave_out: Callable[[Path], bool], on_error: OnError) -> Plan:
     """The jobs in the order given, each file once. With `sequence`, a folder's pictures are one job."""
     found: dict[Path, Path] = {}
-    parents, passed_over = [], 0
+    parents, passed_over = [], list[Path]()
     for text in inputs:
         given = Path(text)
         if is_url(text) or not os.path.exists(text):
@@ -55,15 +59,17 @@ def make_plan(inputs: Sequence[str], sequence: bool, leave_out: Callable[[Path],
             on_error(f"{printable(without_secrets(text))}: {cause}")
             continue
         if given.is_dir() and not is_bag_folder(given):
-            inside = list(walk(given, on_error, leave_out))
-            files = [path for path in inside if is_source(path)]
-            passed_over += len(inside) - len(files)
+            files: list[Path] = []
+            for path in walk(given, on_error, leave_out):
+                (files if holds_frames(path) else passed_over).append(path)
             parents.append(_absolute(given))
         else:
             files = [given]
             parents.append(_absolute(given).parent)
         for path in files:
             found.setdefault(_absolute(path), path)
+    for path in passed_over:
+        log.debug("passed over: %s", printable(path))
     if not found:
         raise ValueError("found no pictures, videos, bags or recordings")
 
@@ -81,7 +87,7 @@ def make_plan(inputs: Sequence[str], sequence: bool, leave_out: Callable[[Path],
             folders[path.parent] = [path]
             jobs.append(Job(given.parent, path.parent, path.parent.relative_to(root).as_posix()))
     jobs = [job._replace(pictures=tuple(folders.get(job.path, ()))) for job in jobs]
-    return Plan(as_text(root), jobs, passed_over)
+    return Plan(as_text(root), jobs, len(passed_over))
 
 
 def _absolute(path: Path) -> Path:

@@ -15,6 +15,7 @@ from salnode.apps.batch.options import Options
 from salnode.apps.batch.plan import Job, make_plan
 from salnode.apps.batch.workers import dask_workers, local_workers
 from salnode.sources.files import printable
+from salnode.system import stopping
 
 log = logging.getLogger(__name__)
 
@@ -84,7 +85,11 @@ def analyze_files(
 
 
 def _run_all(executor: Executor, jobs: list[Job], options: Options, out: Path) -> Iterator[list[Outcome]]:
-    """The outcomes as they come, and an empty list at the start and whenever none has come for a moment."""
+    """The outcomes as they come, and an empty list at the start and whenever none has come for a moment.
+
+    A signal raises `KeyboardInterrupt` here, where all that has come is safely merged.
+    """
+    stop = stopping.defer()
     waiting = deque(jobs)
     running: set[Future[Outcome]] = set()
     yield []
@@ -92,6 +97,8 @@ def _run_all(executor: Executor, jobs: list[Job], options: Options, out: Path) -
         while waiting and len(running) < _IN_FLIGHT:
             running.add(executor.submit(run_job, waiting.popleft(), options, out))
         finished, running = wait(running, timeout=0.25, return_when=FIRST_COMPLETED)
+        if stop.is_set():  # first, since the signal may have ended the workers too
+            raise KeyboardInterrupt
         try:
             yield [future.result() for future in finished]
         except CancelledError:

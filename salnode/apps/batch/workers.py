@@ -1,31 +1,51 @@
 """Who runs the jobs: this machine's cores, or a Dask cluster."""
 
 import logging
+import signal
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor, Executor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from multiprocessing.connection import wait
+from multiprocessing.context import SpawnContext
+from multiprocessing.process import BaseProcess
 from typing import Any
 
 from salnode.settings import Settings
-from salnode.system.children import SPAWN, cores
+from salnode.system.children import SPAWN, cores, describe_exit
 
 CONNECT_TIMEOUT_S = 10
 
 log = logging.getLogger(__name__)
 
 
+class _KeepingContext(SpawnContext):
+    """Keeps the processes that a pool starts, since the pool does not tell how one ended."""
+
+    def __init__(self) -> None:
+        self.processes: list[BaseProcess] = []
+
+    def Process(self, *arguments: Any, **options: Any) -> BaseProcess:  # type: ignore[override]
+        self.processes.append(SPAWN.Process(*arguments, **options))
+        return self.processes[-1]
+
+
 @contextmanager
 def local_workers(count: int | None, settings: Settings) -> Iterator[Executor]:
     """Up to `count` processes, by default one a core. They are killed on leaving, since any job can be done again."""
-    others = set(SPAWN.active_children())
-    with ProcessPoolExecutor(count or cores(), SPAWN, _start_worker, (settings,)) as pool:
-        try:
-            yield pool
-        except BrokenExecutor:
-            raise ValueError("a worker crashed or was killed; run this again to resume") from None
-        finally:
-            for worker in set(SPAWN.active_children()) - others:
-                worker.kill()
+    context, ended = _KeepingContext(), list[BaseProcess]()
+    try:
+        with ProcessPoolExecutor(count or cores(), context, _start_worker, (settings,)) as pool:
+            try:
+                yield pool
+            finally:
+                started = [worker for worker in context.processes if worker.pid]
+                ended = [worker for worker in started if wait([worker.sentinel], 0)]
+                for worker in started:
+                    worker.kill()
+    except BrokenExecutor:
+        # A pool that has lost one worker terminates the others.
+        statuses = (worker.exitcode for worker in ended if worker.exitcode not in (None, -signal.SIGTERM))
+        raise ValueError(f"a worker {describe_exit(next(statuses, 0) or 0)}; run this again to resume") from None
 
 
 def _start_worker(settings: Settings) -> None:

@@ -30,7 +30,12 @@ def _kind_flags(command: Callable[..., Any]) -> Callable[..., Any]:
     "--include", type=click.Choice(["regions", "contours"]), multiple=True, help="Add this to each line; repeatable."
 )
 @click.option("--sequence", is_flag=True, help="Take each folder's pictures as the frames of a video.")
-@click.option("--fps", metavar="N", type=click.FloatRange(0.001), help="The rate of such a video.  [default: 30]")
+@click.option(
+    "--fps",
+    metavar="N",
+    type=click.FloatRange(0.001),
+    help="The rate of such a video (30 by default), or of a bare stream such as .h264.",
+)
 @click.option(
     "--topic", "topics", multiple=True, help="Only this topic of a bag, or camera of a recording; repeatable."
 )
@@ -74,7 +79,7 @@ def command(
         log.warning("interrupted; the same command resumes")
         raise
     if done.passed_over:
-        log.info("files of other kinds, passed over: %d", done.passed_over)
+        log.info("files of other kinds, passed over: %d; `salnode -v analyze` lists them", done.passed_over)
     log.info("wrote %s; files: %d, frames: %d", out / RESULTS, done.files, done.frames)
     if done.problems:
         raise click.ClickException(f"not everything could be read; problems named above: {done.problems}")

@@ -1,15 +1,32 @@
 """`salnode camera`."""
 
 import logging
+import re
 from pathlib import Path
 
 import click
 
 from salnode.apps.cli.options import security_options
+from salnode.sources import is_device, open_source
+from salnode.sources.modes import FORMATS, Mode
 from salnode.wire import FRAMES_ENDPOINT
 from salnode.wire.security import Security
 
 log = logging.getLogger(__name__)
+
+
+def _size(context: click.Context, parameter: click.Parameter, text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"([1-9][0-9]{0,4})[xX]([1-9][0-9]{0,4})", text)):
+        raise click.BadParameter("write it as 1280x720")
+    return int(found[1]), int(found[2])
+
+
+def _pairs(context: click.Context, parameter: click.Parameter, texts: tuple[str, ...]) -> dict[str, str]:
+    if not all("=" in text for text in texts):
+        raise click.BadParameter("write it as KEY=VALUE")
+    return dict(text.split("=", 1) for text in texts)
 
 
 # click would quote a stray argument, which may be a URL with its password.
@@ -37,7 +54,19 @@ log = logging.getLogger(__name__)
     help="Compress frames, for a slow network. By default they go raw, or as a bag or recording holds them.",
 )
 @click.option("--quality", type=click.IntRange(1, 100), default=90, show_default=True, help="Of JPEG frames.")
-@click.option("--calibration", metavar="FILE", type=Path, help="A ROS calibration file, to send with each frame.")
+@click.option("--calibration", metavar="FILE", type=Path, help="A calibration file, to send with each frame.")
+@click.option("--size", metavar="WxH", callback=_size, help="A device's frame size.")
+@click.option("--rate", metavar="N", type=click.FloatRange(0.001), help="A device's frames a second.")
+@click.option("--format", type=click.Choice(list(dict.fromkeys(FORMATS.values()))), help="A device's pixel format.")
+@click.option("--list-modes", is_flag=True, help="Print the sizes, rates and formats that a device offers, and end.")
+@click.option(
+    "--ffmpeg-option",
+    "ffmpeg_options",
+    metavar="KEY=VALUE",
+    multiple=True,
+    callback=_pairs,
+    help="For opening a live source, such as rtsp_transport=udp; repeatable.",
+)
 @security_options
 def command(
     source: str,
@@ -49,18 +78,30 @@ def command(
     encoding: str,
     quality: int,
     calibration: Path | None,
+    size: tuple[int, int] | None,
+    rate: float | None,
+    format: str | None,
+    list_modes: bool,
+    ffmpeg_options: dict[str, str],
     security: Security,
 ) -> None:
     """Publish SOURCE as a camera.
 
     SOURCE is `demo`, a device (0 or /dev/video0), an RTSP or HTTP URL, a video, a picture, a folder of pictures,
-    a recording or a ROS bag.
+    a recording, a ROS bag, or - for a stream on standard input.
     """
     if click.get_current_context().args:
         raise click.UsageError("give one SOURCE, in quotes if it has spaces")
+    mode = Mode(size, rate, format)
+    if (list_modes or any(mode)) and not is_device(source):
+        raise click.UsageError("--size, --rate, --format and --list-modes are for devices")
+    if list_modes:
+        from salnode.sources.device import Device
+
+        click.echo("\n".join(map(str, Device(source, {}, mode).modes())) or "it lists no modes for capturing video")
+        return
     from salnode.client import FramePublisher
     from salnode.settings import Calibration
-    from salnode.sources import open_source
     from salnode.sources.address import without_secrets
     from salnode.sources.base import quieten_opencv
     from salnode.sources.files import printable
@@ -79,7 +120,10 @@ def command(
         output, camera, encoding=encoding, quality=quality, calibration=optics, **security._asdict()
     ) as publisher:
         try:
-            opened = open_source(source, on_error, fps, topics)
+            calibrated = (optics.width, optics.height) if optics else None
+            opened = open_source(
+                source, on_error, fps, topics, ffmpeg_options=ffmpeg_options, mode=mode, preferred_size=calibrated
+            )
             log.info("ready: publishing %s at %s", shown, publisher.endpoint)
             sent = play(opened, publisher, on_error, fps, loop, rename=name is not None)
         except ValueError as error:

@@ -23,7 +23,6 @@ def log_native_errors() -> None:
             handler.setStream(sys.stderr)
     faulthandler.enable(sys.stderr)  # a crash leaves no time to relay its last words
     reader, writer = os.pipe()
-    os.set_blocking(writer, False)
     os.dup2(writer, 2)
     os.close(writer)
     threading.Thread(target=_relay, args=(reader,), name="native errors", daemon=True).start()

@@ -11,17 +11,20 @@ DEPTH = ("16UC1", "32FC1")
 
 
 class Layout(NamedTuple):
-    """A raw encoding. `conversion` names OpenCV's way to BGR; `multiple` is what width and height divide by."""
+    """A raw encoding. `conversion` names OpenCV's way to BGR; `multiple` is what width and height divide by.
+
+    `chroma_rows` is the length of a second plane, of colour, as a multiple of the first.
+    """
 
     channels: int
     sample_bytes: int = 1
     conversion: str | None = None
     multiple: tuple[int, int] = (1, 1)
-    chroma_plane: bool = False
+    chroma_rows: float = 0
 
     def rows(self, height: int) -> int:
         """How many rows of bytes hold a picture of this height."""
-        return height * 3 // 2 if self.chroma_plane else height
+        return height + int(height * self.chroma_rows)
 
 
 _EITHER_DEPTH = {
@@ -45,8 +48,9 @@ RAW = {
     **{f"8UC{channels}": Layout(channels) for channels in (1, 3, 4)},
     **dict.fromkeys(("uyvy", "yuv422"), Layout(2, 1, "COLOR_YUV2BGR_UYVY", (2, 1))),
     **dict.fromkeys(("yuyv", "yuv422_yuy2"), Layout(2, 1, "COLOR_YUV2BGR_YUY2", (2, 1))),
-    "nv12": Layout(1, 1, "COLOR_YUV2BGR_NV12", (2, 2), chroma_plane=True),
-    "nv21": Layout(1, 1, "COLOR_YUV2BGR_NV21", (2, 2), chroma_plane=True),
+    "nv12": Layout(1, 1, "COLOR_YUV2BGR_NV12", (2, 2), chroma_rows=0.5),
+    "nv21": Layout(1, 1, "COLOR_YUV2BGR_NV21", (2, 2), chroma_rows=0.5),
+    "nv24": Layout(1, chroma_rows=2),
 }
 
 _STARTS = {"jpeg": b"\xff\xd8\xff", "png": b"\x89PNG\r\n\x1a\n"}
@@ -78,6 +82,8 @@ def raw_step(encoding: str, width: int | None, height: int | None, step: int | N
         raise ValueError(f"{encoding} shares colour between pairs of pixels, so it cannot be {width}x{height}")
     row = width * layout.channels * layout.sample_bytes
     step = step or row
+    if encoding == "nv24" and length == step * height and step % 3 == 0:
+        step //= 3  # ROS asks for step times height bytes, so some drivers count both planes in it
     if step < row:
         raise ValueError(f"a row of {width} {encoding} pixels needs {row} bytes, but the step is {step}")
     if length != (needed := step * layout.rows(height)):

@@ -10,6 +10,8 @@ from salnode.wire.messages.encodings import COMPRESSED, RAW, raw_step
 from salnode.wire.messages.frames import Frame
 
 _REDUCTIONS = {8: cv2.IMREAD_REDUCED_COLOR_8, 4: cv2.IMREAD_REDUCED_COLOR_4, 2: cv2.IMREAD_REDUCED_COLOR_2}
+# From Y, U, V and 1, in the limited range that OpenCV takes the other YUV encodings to have.
+_BT601_TO_BGR = np.array([[1.164, 2.018, 0, -276.9], [1.164, -0.391, -0.813, 135.5], [1.164, 0, 1.596, -222.9]])
 
 
 def decode_frame(frame: Frame, at_least: tuple[int, int] | None = None) -> Array:
@@ -47,6 +49,10 @@ def decode_raw(
     """The bytes of a ROS image as grey, BGR or BGRA of 8 or 16 bits, or `ValueError`. It may be a view of `data`."""
     flat = np.frombuffer(data, np.uint8)
     step = raw_step(encoding, width, height, step, len(flat))
+    if encoding == "nv24":
+        luma = flat[: step * height].reshape(height, step)[:, :width]
+        chroma = flat[step * height :].reshape(height, step, 2)[:, :width]
+        return cv2.transform(np.dstack([luma, chroma]), _BT601_TO_BGR)
     layout = RAW[encoding]
     image: Array = flat.reshape(-1, step)[:, : width * layout.channels * layout.sample_bytes]
     if layout.sample_bytes == 2:

@@ -13,7 +13,14 @@ import salnode
 from salnode.apps.batch.options import KINDS
 from salnode.sources import open_file
 from tests.support.media import all_frames, disc_picture, disc_x, is_alive, read_lines, write_picture, write_video
-from tests.support.processes import START_DEADLINE_S, Process, free_endpoint, run_salnode, wait_until
+from tests.support.processes import (
+    START_DEADLINE_S,
+    Process,
+    free_endpoint,
+    run_salnode,
+    wait_until,
+    worker_processes_of,
+)
 
 LONG = 150
 
@@ -95,6 +102,25 @@ def test_a_large_jpeg_has_the_same_full_size_result_whatever_is_written(tmp_path
         assert cv2.imread(str(tmp_path / "drawn" / drawn["files"][kind][0])).shape == (1501, 2003, 3)
 
 
+def test_a_photo_above_the_pipelines_limit_keeps_its_coordinates(tmp_path):
+    write_picture(tmp_path / "a.jpg", cv2.resize(disc_picture(), (8000, 6000), interpolation=cv2.INTER_NEAREST))
+    analyze(tmp_path, "a.jpg", "--out", "out", "--crops")
+    [line] = read_lines(tmp_path / "out/results.jsonl")
+    assert (line["width"], line["height"]) == (8000, 6000)
+    assert math.dist((line["path"][0]["x"], line["path"][0]["y"]), (2525, 2025)) < 400
+    assert cv2.imread(str(tmp_path / "out" / line["files"]["crops"][0]))[48, 48, 2] > 200
+
+
+def test_files_that_are_passed_over_can_be_listed_and_pictures_load_no_ffmpeg(tmp_path):
+    write_picture(tmp_path / "in/a.png")
+    (tmp_path / "in/notes.txt").write_text("junk")
+    environment = os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}
+    done = run_salnode("-v", "analyze", "in", "--out", "out", cwd=tmp_path, env=environment)
+    assert done.returncode == 0 and "passed over: in/notes.txt" in done.stderr
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert {"av", "numba"} & imported == {"numba"}
+
+
 def test_earlier_output_is_kept_added_to_or_replaced_as_asked(tmp_path):
     write_picture(tmp_path / "a.png")
     command, results = (".", "--out", "out", "--masks"), tmp_path / "out/results.jsonl"
@@ -144,6 +170,7 @@ def test_an_interrupted_run_resumes_without_redoing_finished_files(archive, tmp_
     workers = psutil.Process(run.pid).children()
     assert run.stop(number) != 0
     assert "Traceback" not in run.stderr
+    assert ("the same command resumes" in run.stderr) == (number == signal.SIGINT)
     wait_until(lambda: not any(map(is_alive, workers)), "the workers to end")
 
     finished = [tmp_path / "masks/0.png.png", tmp_path / "masks/1.avi/000000.png"]
@@ -151,6 +178,15 @@ def test_an_interrupted_run_resumes_without_redoing_finished_files(archive, tmp_
     assert "resuming" in analyze(archive, *command)
     assert [path.stat().st_mtime_ns for path in finished] == times
     assert (tmp_path / "results.jsonl").read_bytes() == (archive / "whole/results.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize("number", [signal.SIGKILL, signal.SIGUSR1])
+def test_a_workers_death_is_told_as_it_was(archive, tmp_path, start, number):
+    run = start("analyze", "in", "--out", tmp_path, "--masks", "--workers", 2, cwd=archive)
+    wait_for_file(tmp_path / "masks/1.avi/000000.png", run)
+    worker_processes_of(run)[-1].send_signal(number)
+    assert run.wait() == 1
+    assert f"a worker ended by signal {number:d} " in run.stderr and "Traceback" not in run.stderr
 
 
 def test_dask_gives_a_local_runs_results_though_a_worker_is_killed(archive, tmp_path, start, closing):

@@ -25,6 +25,8 @@ def rows_of_one_colour(encoding):
     """The samples, row by row, as each encoding's name spells them out."""
     if encoding in PACKED:
         return np.resize(PACKED[encoding], (HEIGHT, WIDTH * RAW[encoding].channels))
+    if encoding == "nv24":
+        return np.vstack([np.full((HEIGHT, WIDTH), Y), np.resize([U, V], (2 * HEIGHT, WIDTH))])
     if encoding.startswith("nv"):
         chroma = np.resize([U, V] if encoding == "nv12" else [V, U], (HEIGHT // 2, WIDTH))
         return np.vstack([np.full((HEIGHT, WIDTH), Y), chroma])
@@ -41,6 +43,8 @@ def test_every_raw_encoding_gives_the_true_colour(encoding, padding, big_endian)
     rows = rows_of_one_colour(encoding)
     rows = (rows * 256).astype(">u2" if big_endian else "<u2") if encoding.endswith("16") else rows.astype(np.uint8)
     data = np.pad(rows.view(np.uint8), [(0, 0), (0, padding)])
+    if encoding == "nv24":  # a row of its second plane is two steps long
+        data[HEIGHT:] = np.pad(rows[HEIGHT:].reshape(HEIGHT, -1), [(0, 0), (0, 2 * padding)]).reshape(2 * HEIGHT, -1)
     image = as_bgr(decode_raw(data.tobytes(), encoding, WIDTH, HEIGHT, data.shape[1] if padding else None, big_endian))
     expected = GREEN if encoding.startswith(("mono", "8UC1")) else (BLUE, GREEN, RED)
     assert image.shape == (HEIGHT, WIDTH, 3)
