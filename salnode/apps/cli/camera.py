@@ -109,7 +109,7 @@ def command(
     from salnode.system.rate_limited_log import RateLimitedLog
 
     quieten_opencv()
-    shown, limited_log = printable(without_secrets(source)), RateLimitedLog(log)
+    shown, limited_log = "standard input" if source == "-" else printable(without_secrets(source)), RateLimitedLog(log)
     optics = Calibration.load(calibration) if calibration else None
 
     def on_error(problem: str) -> None:
