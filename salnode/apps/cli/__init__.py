@@ -22,12 +22,13 @@ COMMANDS = {
     "set": "Show or change a running node's settings, or steer it.",
     "analyze": "Analyse every frame of pictures, folders and videos.",
     "record": "Record frames, results and events.",
+    "events": "List the visits in an event log.",
     "launch": "Start and supervise the commands of a launch file.",
     "keys": "Make keys, and list who is allowed, for use beyond this machine.",
     "health": "Check a running node, for a supervisor.",
 }
 # A signal is the normal end of the other commands, but leaves these unfinished.
-JOBS = ("analyze", "set", "keys", "health")
+JOBS = ("analyze", "set", "keys", "health", "events")
 INTERRUPTED = 130
 
 

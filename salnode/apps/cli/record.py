@@ -55,9 +55,10 @@ from salnode.wire.security import Security
 @click.option(
     "--reserve-mb",
     type=click.IntRange(0),
-    help="The free disk that recordings leave.  [default: 1000, or a twentieth of a smaller disk]",
+    help="The free disk that recordings and clips leave.  [default: 1000, or a twentieth of a smaller disk]",
 )
-@click.option("--events", metavar="DIR", type=Path, help="Keep a log of events here, with a snapshot each.")
+@click.option("--events", metavar="DIR", type=Path, help="Keep a log of events here, with snapshots and clips.")
+@click.option("--no-clips", is_flag=True, help="Keep no clip of each visit in --events.")
 @click.option(
     "--budget-mb",
     type=click.IntRange(1),
@@ -79,6 +80,7 @@ def command(
     keep_mb: int | None,
     reserve_mb: int | None,
     events: Path | None,
+    no_clips: bool,
     budget_mb: int,
     security: Security,
 ) -> None:
@@ -106,11 +108,12 @@ def command(
     kinds = [*(["frame"] if frames else []), *(PARTS[part] for part in parts)]
     sinks: dict[Sink, list[bytes]] = {}
     stop, logged = stopping.defer(), None
+    reserve = Reserve(None if reserve_mb is None else reserve_mb * 10**6)
     if events:
-        sinks[log := EventLog(events, budget_mb * 10**6)] = [EVENTS, *prefixes(["preview"], cameras)]
+        log = EventLog(events, budget_mb * 10**6, reserve, clips=not no_clips)
+        sinks[log] = [EVENTS, *prefixes(["focus", "preview"], cameras)]
         logged = log.runs()
     if file:
-        reserve = Reserve(None if reserve_mb is None else reserve_mb * 10**6)
         recording: Sink = (
             RecordingFolder(Path(file), rotate_mb * 10**6, keep_mb and keep_mb * 10**6, jpeg, reserve)
             if in_folder
