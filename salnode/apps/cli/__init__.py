@@ -22,6 +22,7 @@ COMMANDS = {
     "set": "Show or change a running node's settings, or steer it.",
     "analyze": "Analyse every frame of pictures, folders and videos.",
     "record": "Record frames, results and events.",
+    "notify": "Tell an MQTT broker or a webhook of visits.",
     "events": "List the visits in an event log.",
     "launch": "Start and supervise the commands of a launch file.",
     "keys": "Make keys, and list who is allowed, for use beyond this machine.",

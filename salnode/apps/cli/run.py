@@ -2,6 +2,7 @@
 
 import gc
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -31,6 +32,7 @@ from salnode.wire.messages.inputs import FORMATS, Input
 )
 @click.option("--camera", "cameras", metavar="NAME", multiple=True, help="Take only this camera; repeatable.")
 @settings_options
+@click.option("--tuning", metavar="FILE", help="Keep what is tuned live in this file, and start with it next time.")
 @click.option("--workers", metavar="N", type=click.IntRange(1, 256), help="Most cores to analyse on.  [default: all]")
 @click.option(
     "--lost-after",
@@ -43,12 +45,20 @@ from salnode.wire.messages.inputs import FORMATS, Input
 @security_options
 @click.option("--metrics-port", metavar="N", type=click.IntRange(0, 65535), help="Serve Prometheus metrics here.")
 @click.option("--metrics-host", metavar="HOST", default="127.0.0.1", help="The address for metrics.")
-def command(settings: Settings, inputs: tuple[str, ...], input_format: str, rgb: bool, **options: Any) -> None:
+def command(
+    settings: Settings, inputs: tuple[str, ...], input_format: str, rgb: bool, tuning: str | None, **options: Any
+) -> None:
     """Run the node: camera frames in; focus paths, regions and contours out."""
     sources = [Input.parse(text, input_format, rgb) for text in inputs]
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # read as numpy loads; its own threads would only spin
     gc.disable()  # until the node is ready, since loading makes much that lasts and little garbage
     from salnode.apps.node.service import NodeOptions, run_node
+    from salnode.apps.node.tuning import TuningFile, name_overridden
 
     log_native_errors()
+    if config := click.get_current_context().params["config"]:
+        name_overridden(config, settings)
+    if tuning:
+        file = TuningFile(Path(tuning), settings)
+        settings, options["keep_settings"] = file.restore(), file.keep
     run_node(NodeOptions(sources, **options), settings)

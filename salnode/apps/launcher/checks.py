@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from importlib import import_module
 from typing import Any
 
+from salnode.apps.notifier.options import Receivers
 from salnode.settings import Calibration, chosen_settings
 from salnode.sources import open_source
 from salnode.sources.address import without_secrets
@@ -21,7 +22,8 @@ def _node(values: Values) -> list[str]:
     chosen_settings(values["preset"], values["config"], values["set"])
     if values["metrics_port"] is not None:
         import_module("salnode.apps.node.metrics")  # says so if its extra is missing
-    return [f"listen on tcp://{values['metrics_host']}:{values['metrics_port']}"] if values["metrics_port"] else []
+    claims = [f"listen on tcp://{values['metrics_host']}:{values['metrics_port']}"] if values["metrics_port"] else []
+    return [*claims, f"keep tuning in {values['tuning']}"] if values["tuning"] else claims
 
 
 def _viewer(values: Values) -> list[str]:
@@ -37,6 +39,11 @@ def _recorder(values: Values) -> list[str]:
     if values["keep_mb"] and not file:
         raise ValueError("keep_mb: it limits the recordings in `file`; the event log's limit is `budget_mb`")
     return [f"keep events in {values['events']}"] if values["events"] else []
+
+
+def _notify(values: Values) -> list[str]:
+    told = Receivers(**{key: values[key] for key in ("mqtt", "webhook", "ca_file", "topic", "discovery")})
+    return [f"publish to {told.mqtt} under the topic {told.topics.prefix}"] if told.mqtt else []
 
 
 def _camera(values: Values) -> list[str]:
@@ -59,5 +66,6 @@ CHECKS: dict[str, Callable[[Values], list[str]]] = {
     "node": _node,
     "viewer": _viewer,
     "recorder": _recorder,
+    "notify": _notify,
     "camera": _camera,
 }

@@ -1,6 +1,7 @@
 """Checking a launch file's tables, and turning them into the programs to run."""
 
 from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import click
@@ -10,6 +11,7 @@ from salnode.apps.launcher.arguments import arguments_for, keyed_parameters, par
 from salnode.apps.launcher.cameras import check_cameras
 from salnode.apps.launcher.checks import CHECKS, Values
 from salnode.apps.launcher.supervisor import Program
+from salnode.apps.launcher.tuning import tuning_file
 from salnode.settings import checked
 from salnode.settings.declare import Section
 from salnode.wire.endpoints import Endpoint
@@ -18,7 +20,7 @@ from salnode.wire.security import Security
 from salnode.wire.security.keys import check_ahead
 
 VERSION = 1
-TABLES = {"node": "run", "viewer": "view", "recorder": "record", "camera": "camera"}
+TABLES = {"node": "run", "viewer": "view", "recorder": "record", "notify": "notify", "camera": "camera"}
 """Each kind of table, and its command."""
 BINDING_KEYS = ("output", "control")
 """The endpoints that bind unless they say `connect:`."""
@@ -30,10 +32,13 @@ _OPTIONAL = [(key, kind, None) for key, kind in (SHARED_KEYS | dict.fromkeys(TAB
 _File = msgspec.defstruct("File", [("version", int), *_OPTIONAL], bases=(Section,))
 
 
-def plan(document: Mapping[str, Any], load_command: Callable[[str], click.Command]) -> list[Program]:
+def plan(
+    document: Mapping[str, Any], load_command: Callable[[str], click.Command], file: Path | None = None
+) -> list[Program]:
     """The programs of a launch file, or `ValueError` naming the table and the key that are wrong.
 
-    `load_command` gives a command by its name. Its options are the keys that its table may have.
+    `load_command` gives a command by its name. Its options are the keys that its table may have. Given the
+    absolute path of the `file`, each node keeps its live tuning.
     """
     if "version" not in document:
         raise ValueError(f"a launch file starts with the line: version = {VERSION}")
@@ -48,7 +53,12 @@ def plan(document: Mapping[str, Any], load_command: Callable[[str], click.Comman
         command = load_command(TABLES[kind])
         try:
             arguments = arguments_for(command, shared | table)
-            values = tables[kind][label] = parsed(command, arguments)
+            values = parsed(command, arguments)
+            if file and kind == "node" and "tuning" not in table:
+                twin = sum(node["output"] == values["output"] for node in tables[kind].values())
+                values["tuning"] = str(tuning_file(file, values["output"], twin))
+                arguments.append(f"--tuning={values['tuning']}")
+            tables[kind][label] = values
             for claim in (*_ports(command, values), *CHECKS[kind](values)):
                 if owners.setdefault(claim, label) != label:
                     raise ValueError(f"it and {owners[claim]} would both {claim}")

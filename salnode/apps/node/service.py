@@ -5,7 +5,7 @@ import logging
 import secrets
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -59,6 +59,7 @@ class NodeOptions:
     security: Security
     metrics_host: str
     metrics_port: int | None
+    keep_settings: Callable[[Settings], None] = lambda _: None
 
 
 def run_node(options: NodeOptions, settings: Settings) -> None:
@@ -95,6 +96,7 @@ class _Node:
         self._control_address = bound_address(self._control)
         self._pool = WorkerPool(workers, settings, self._mailbox, self._publisher, self._journal, self._limited_log)
         self._controller = Controller(self._pool, self._mailbox, self._limited_log)
+        self._keep_settings = options.keep_settings
         self._started_s = self._reported_s = 0.0
         self._stopping = False
 
@@ -165,4 +167,6 @@ class _Node:
     def _answer_requests(self) -> None:
         while not self._stopping:
             if self._control.poll(_CONTROL_POLL_MS):
-                send_parts(self._control, [self._controller.answer(receive_parts(self._control))])
+                reply = self._controller.answer(receive_parts(self._control))
+                self._keep_settings(self._pool.settings)
+                send_parts(self._control, [reply])
