@@ -102,8 +102,8 @@ class MediaKeeper:
 
     def _camera(self, name: str) -> _Camera:
         now_s = time.monotonic()
-        camera = self._cameras[name] = self._cameras.pop(name, None) or _Camera(Reel(self._scratch))
-        camera.heard_s = now_s
+        camera = self._cameras.pop(name) if name in self._cameras else _Camera(Reel(self._scratch))
+        self._cameras[name], camera.heard_s = camera, now_s
         stalest = next(iter(self._cameras))
         if len(self._cameras) > MAX_CAMERAS or self._cameras[stalest].heard_s < now_s - SILENT_S:
             self._finish_all(self._cameras.pop(stalest))

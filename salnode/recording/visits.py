@@ -116,6 +116,7 @@ class VisitIndex:
 
     def __init__(self, folder: Path) -> None:
         self.folder, self._lock = folder, threading.Lock()
+        self._newest_first: list[Visit]
         self._forget()
 
     def refresh(self) -> bool:
@@ -190,7 +191,7 @@ class VisitIndex:
 
     def _forget(self) -> None:
         self._segments: dict[int, _Segment] = {}
-        self._newest_first: list[Visit] = []
+        self._newest_first = []
         self._visits, self._outages, self.skipped = VisitBuilder(), OutageBuilder(), 0
 
     def _progress(self) -> list[tuple[int, ...]]:

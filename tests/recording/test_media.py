@@ -9,6 +9,7 @@ from salnode.recording import media, reel
 from salnode.recording.disk import Reserve
 from salnode.recording.events import EventLog
 from salnode.recording.visits import VisitIndex
+from tests.support.chromium import CHROMIUM, open_chromium
 from tests.support.event_log import logged
 from tests.support.processes import DEADLINE_S, wait_until
 from tests.support.visits import PERIOD_NS, event_message, frame_messages, grey_of
@@ -50,6 +51,17 @@ def test_a_clip_runs_from_three_seconds_before_to_the_end_and_is_private(tmp_pat
     assert greys == pytest.approx(np.arange(50, 125), abs=3)
     assert {path.stat().st_mode & 0o777 for path in tmp_path.rglob("*")} == {0o600, 0o700}
     assert list(tmp_path.rglob("*.mp4")) == [tmp_path / "log" / visit.clip]
+
+
+@pytest.mark.skipif(not CHROMIUM, reason="needs chromium")
+def test_a_browser_plays_a_clip_to_its_end(tmp_path):
+    [visit] = play(tmp_path, 100, [(40, "appear", 1), (90, "leave", 1)])
+    (tmp_path / "page.html").write_text(f'<video muted src="{visit.clip}"></video>')
+    with open_chromium() as browser:
+        (page := browser.new_page()).goto((tmp_path / "page.html").as_uri())
+        page.eval_on_selector("video", "video => { video.playbackRate = 8; return video.play() }")
+        page.wait_for_function("document.querySelector('video').ended", timeout=1000 * DEADLINE_S)
+        assert page.eval_on_selector("video", "video => [video.duration, video.videoWidth]") == [8, 64]
 
 
 def test_overlapping_visits_share_the_encoding_and_each_has_its_own_clip(tmp_path, monkeypatch):

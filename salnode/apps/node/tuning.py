@@ -79,10 +79,10 @@ class TuningFile:
             table["cameras"] = dict.fromkeys(names, blank) | table["cameras"]
         if before.get("preset") not in (tuned.get("preset"), now["preset"]):  # two presets must not be mixed
             tuned = before | {key: tuned[key] for key in ("preset", *KEPT) if key in tuned}
-        merged: _Table = self._merge(before, tuned, now, "")
+        merged: _Table = self._merge(before, tuned, now, key="")
         return merged | {"cameras": {name: own for name, own in merged["cameras"].items() if own != blank}}
 
-    def _merge(self, before: Any, tuned: Any, now: Any, key: str) -> Any:
+    def _merge(self, before: Any, tuned: Any, now: Any, *, key: str) -> Any:
         if tuned in (before, now):
             return now
         if now == before:
@@ -90,7 +90,7 @@ class TuningFile:
         if isinstance(tuned, dict) and isinstance(now, dict):
             before = before if isinstance(before, dict) else {}
             values = {
-                name: self._merge(*(table.get(name, _ABSENT) for table in (before, tuned, now)), f"{key}.{name}")
+                name: self._merge(*(table.get(name, _ABSENT) for table in (before, tuned, now)), key=f"{key}.{name}")
                 for name in now | tuned
             }
             return {name: value for name, value in values.items() if value is not _ABSENT}
