@@ -39,7 +39,7 @@ from salnode.wire.messages.frames import Frame, Header, describe_frame
 from salnode.wire.messages.pixels import compress, decode_frame
 from tests.support.chromium import page_address
 from tests.support.processes import Process
-from tools.benchmarks.pipeline import footage, resized, table
+from tools.benchmarks.common import footage, resized, table
 from tools.benchmarks.viewer import acknowledge
 from tools.benchmarks.wire import JPEG_QUALITY, PATIENCE_S, PERIOD_NS, Node, next_result, next_status, running_node
 

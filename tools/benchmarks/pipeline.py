@@ -1,18 +1,12 @@
-"""Time `Pipeline.process` on one core, beside OpenCV's graph segmentation in the same run.
+"""Where `Pipeline.process` spends its time at a camera's pace, and what awkward inputs cost in a tight loop.
 
-FOOTAGE is videos, or folders of photos, which are resized to the size under test. The peer needs OpenCV's contrib
-build in place of the main one: docs/figures.md has the commands.
+FOOTAGE is videos, or folders of photos, which are resized to the size under test. `paced.py` has the main table.
 """
 
-import os
-import subprocess
-import sys
-import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
-from functools import partial
 from itertools import count, islice
 from pathlib import Path
 from pkgutil import resolve_name
@@ -29,10 +23,10 @@ from salnode.vision.pipeline import needed_size
 from salnode.vision.warmup import warm_up
 from salnode.wire.messages.frames import Header, describe_frame
 from salnode.wire.messages.pixels import decode_frame
-from tools.fitting.photos import pictures_in, read
+from tools.benchmarks.common import PERIOD_S, VGA, footage, resized, table
 
 PRESETS = ("published", "default", "monitor", "faces")
-VGA, HD = (640, 480), (1920, 1080)
+HD = 1920, 1080
 STAGES = {
     "shrink": ["cues.extractor.shrink"],
     "context network": ["cues.context.predict_context"],
@@ -47,26 +41,12 @@ STAGES = {
     "objects": ["importance.scene.find_objects"],
     "factors": ["pipeline.rank_regions"],
     "targets": ["pipeline.find_targets", "pipeline.head_targets"],
-    "tracks, gaze": ["pipeline:Attention.track", "pipeline:Attention.gaze", "pipeline:Attention.events"],
+    "tracks, gaze": ["pipeline:Attention.track", "pipeline:Attention.gaze", "pipeline:EventDetector.step"],
     "contours": ["pipeline:Pipeline._contours"],
     "result": ["pipeline:Report.regions", "pipeline:Report.path", "pipeline:Report.labels"],
 }
 Job = Callable[[int], object]
 Key = TypeVar("Key")
-
-
-def footage(path: Path) -> Iterator[Array]:
-    if path.is_dir():
-        yield from map(read, pictures_in(path).values())
-        return
-    video = cv2.VideoCapture(str(path))
-    video.set(cv2.CAP_PROP_POS_FRAMES, video.get(cv2.CAP_PROP_FRAME_COUNT) // 5)
-    while (frame := video.read()[1]) is not None:
-        yield frame
-
-
-def resized(frames: Sequence[Array], size: tuple[int, int]) -> list[Array]:
-    return [cv2.resize(frame, size, interpolation=cv2.INTER_AREA) for frame in frames]
 
 
 def stream(preset: str, frames: Sequence[Array]) -> Job:
@@ -83,13 +63,6 @@ def jpeg_stream(preset: str, jpegs: Sequence[Array]) -> Job:
     return lambda index: pipeline.process(decode_frame(sent[index], needed), next(stamps), frame_size=size)
 
 
-def peer(frames: Sequence[Array]) -> Job:
-    if not hasattr(cv2, "ximgproc"):
-        raise click.ClickException("the peer needs opencv-contrib-python-headless in place of opencv-python-headless")
-    segmenter, small = cv2.ximgproc.segmentation.createGraphSegmentation(0.5, 300, 100), resized(frames, (180, 120))
-    return lambda index: segmenter.processImage(small[index])
-
-
 def race(jobs: dict[Key, Job], frames: int) -> dict[Key, Array]:
     """Each job's milliseconds a frame. They take turns in short runs, so that a slow spell falls on all alike."""
     times = defaultdict(list)
@@ -102,21 +75,6 @@ def race(jobs: dict[Key, Job], frames: int) -> dict[Key, Array]:
                 job(index)
                 times[name].append(1000 * (time.perf_counter() - started))
     return {name: np.array(spent) for name, spent in times.items()}
-
-
-def table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:
-    for row in (header, ["---"] * len(header), *rows):
-        click.echo("| " + " | ".join(f"{cell:.2f}" if isinstance(cell, float) else str(cell) for cell in row) + " |")
-    click.echo()
-
-
-def against_peer(frames: Sequence[Array]) -> None:
-    vga = resized(frames, VGA)
-    jobs = {"peer, 180x120": peer(frames)} | {preset: stream(preset, vga) for preset in PRESETS}
-    times = race(jobs | {"faces, 1280x720": stream("faces", resized(frames, (1280, 720)))}, len(frames))
-    theirs = np.median(times["peer, 180x120"])
-    rows = [(name, np.median(ms), np.percentile(ms, 99), theirs / np.median(ms)) for name, ms in times.items()]
-    table(("640x480", "median ms", "p99 ms", "times faster"), rows)
 
 
 def by_stage(frames: Sequence[Array]) -> None:
@@ -137,6 +95,7 @@ def by_stage(frames: Sequence[Array]) -> None:
             for stage, name in ((stage, f"salnode.vision.{name}") for stage, names in STAGES.items() for name in names):
                 patches.enter_context(patch(name.replace(":", "."), timed((stage, preset), resolve_name(name))))
             for index in range(len(frames)):
+                time.sleep(PERIOD_S)
                 job(index)
     table(("mean ms", *PRESETS), [(row, *(spent[row, name] or "" for name in PRESETS)) for row in (*STAGES, "whole")])
 
@@ -165,25 +124,7 @@ def by_input(frames: Sequence[Array]) -> None:
     table(("times as long", *PRESETS), rows)
 
 
-def starts(_: Sequence[Array]) -> None:
-    def seconds(*arguments: str, until: bytes = b"") -> float:
-        started, command = time.perf_counter(), [sys.executable, "-m", "salnode", *arguments]
-        with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, env=environment) as process:
-            next(line for line in process.stdout or () if until in line)
-            spent = time.perf_counter() - started
-            process.terminate()
-        return spent
-
-    with tempfile.TemporaryDirectory() as folder:
-        environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-        run = partial(
-            seconds, "run", "--input", f"ipc://{folder}/in", "--output", f"ipc://{folder}/out", until=b"ready"
-        )
-        rows = [("first, compiling", run()), ("later", float(np.median([run() for _ in range(5)])))]
-        table(("start", "seconds"), [*rows, ("`--help`", float(np.median([seconds("--help") for _ in range(5)])))])
-
-
-TABLES = {"peer": against_peer, "stages": by_stage, "inputs": by_input, "starts": starts}
+TABLES = {"stages": by_stage, "inputs": by_input}
 
 
 @click.command(help=__doc__)
