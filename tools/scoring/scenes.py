@@ -87,7 +87,7 @@ def _numbered_things(folder: Path, start: Start, every: int, note: Note, with_de
 def things(data: Path, start: Start, every: int, note: Note = ignore) -> Figures:
     sets = {folder.name: _numbered_things(folder, start, every, note) for folder in sorted((data / "things").iterdir())}
     figures = {f"{figure}_{name}": row[figure] for figure in ("visited", "whole") for name, row in sets.items()}
-    return figures | {"named": sets["everyday"]["named"]}
+    return figures | {"named" if name == "everyday" else f"named_{name}": row["named"] for name, row in sets.items()}
 
 
 def depth(data: Path, start: Start, every: int, note: Note = ignore) -> Figures:
