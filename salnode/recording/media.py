@@ -69,6 +69,7 @@ class MediaKeeper:
         self._cameras: dict[str, _Camera] = {}
         self._backlog: queue.SimpleQueue[tuple[float, int, bytes, Buffer] | None] = queue.SimpleQueue()
         self._bytes_in = self._bytes_out = 0  # each has one thread that changes it
+        self._closing = False
         self._thread = threading.Thread(target=self._work, name="salnode clips", daemon=True)
         self._thread.start()
 
@@ -80,6 +81,7 @@ class MediaKeeper:
 
     def close(self) -> None:
         """Write what there is of the visits that still last."""
+        self._closing = True
         self._backlog.put(None)
         self._thread.join()
 
@@ -135,7 +137,8 @@ class MediaKeeper:
             _choose_snapshots(camera, unpack_result([camera.path, body]))
         if not self._clips:
             return
-        size, gap_ns = camera.reel.size(), round(1e9 * max(1 / MAX_FPS, (behind_s - PATIENCE_S) / 5))
+        hurried = self._closing and behind_s > PATIENCE_S / 4  # a stopped program has about a second left
+        size, gap_ns = camera.reel.size(), round(1e9 * max(1 / MAX_FPS, (behind_s - PATIENCE_S) / 5, float(hurried)))
         try:
             camera.reel.add(key.stamp_ns, received_ns, result.preview, gap_ns, MAX_PAST_BYTES // len(self._cameras))
         except OSError as error:
