@@ -10,7 +10,7 @@ from typing import Any
 
 from salnode.recording.disk import DiskFullError, Reserve
 from salnode.recording.lines import live_line
-from salnode.recording.reel import Reel
+from salnode.recording.reel import Reel, recover
 from salnode.recording.segments import Segments
 from salnode.recording.snapshots import MAX_CAMERAS, is_near
 from salnode.recording.visits import Visit, VisitBuilder
@@ -63,7 +63,6 @@ class MediaKeeper:
     def __init__(self, segments: Segments, reserve: Reserve, clips: bool) -> None:
         self._segments, self._reserve, self._clips = segments, reserve, clips
         self._scratch = segments.folder / ".unfinished"
-        shutil.rmtree(self._scratch, ignore_errors=True)
         self._limited_log = RateLimitedLog(log)
         self._visits = VisitBuilder()
         self._cameras: dict[str, _Camera] = {}
@@ -85,7 +84,17 @@ class MediaKeeper:
         self._backlog.put(None)
         self._thread.join()
 
+    def _recover(self) -> None:
+        try:
+            for clip in recover(self._scratch):
+                if clip.stat().st_size <= _CLIP_SHARE * self._segments.budget and self._has_room(0):
+                    self._segments.add_media({"key": clip.stem}, b"", clip)
+        except Exception as error:  # a power cut can leave anything
+            log.warning("the clips that the last recorder left unfinished are lost: %s", error)
+        shutil.rmtree(self._scratch, ignore_errors=True)
+
     def _work(self) -> None:
+        self._recover()
         while entry := self._backlog.get():
             queued_s, received_ns, topic, body = entry
             self._bytes_out += len(body)
@@ -156,7 +165,7 @@ class MediaKeeper:
         elif self._clips and self._has_room(0):
             stay.filming = True
             try:
-                camera.reel.roll(stay.since_ns)
+                camera.reel.roll(stay.since_ns, stay.visit.key)
             except OSError as error:
                 self._lose_clips(camera, error)
 

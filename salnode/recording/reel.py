@@ -1,11 +1,13 @@
 """One camera's recent past, from which clips are cut.
 
 While any visit lasts, frames are encoded once, into short pieces. A clip is a copy of the pieces that it spans.
+The names of the files say enough to `recover` the clips after a kill: REEL_START.piece, and REEL_START_KEY.wanted.
 """
 
 import os
 import secrets
 from collections import deque
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -34,7 +36,7 @@ class Reel:
 
     def __init__(self, scratch: Path) -> None:
         self.now_ns = 0
-        self._scratch = scratch
+        self._scratch, self._name = scratch, secrets.token_hex(8)
         self._last: tuple[int, int] | None = None
         self._past: deque[tuple[int, bytes]] = deque()
         self._pieces: list[_Piece] = []
@@ -58,8 +60,9 @@ class Reel:
         if self.rolling:
             self._encode(self.now_ns, jpeg)
 
-    def roll(self, since_ns: int) -> None:
-        """Encode from this recent time on, if that is not being done."""
+    def roll(self, since_ns: int, key: str) -> None:
+        """Encode from this recent time on, if that is not being done, for the clip KEY.mp4."""
+        open_private(self._scratch / f"{self._name}_{since_ns}_{key}.wanted", "wb").close()
         if not self.rolling:
             self.rolling = True
             earlier = sum(time_ns <= since_ns for time_ns, _ in self._past)
@@ -68,18 +71,19 @@ class Reel:
 
     def size(self, since_ns: int | None = None) -> int:
         """The bytes of the finished pieces: all of them, or those of a clip from this time."""
-        return sum(piece.size for piece in (self._pieces if since_ns is None else self._since(since_ns)))
+        return sum(piece.size for piece in (self._pieces if since_ns is None else _since(self._pieces, since_ns)))
 
     def cut(self, since_ns: int, path: Path) -> bool:
         """Write a clip from this time until now, and say whether there was any."""
         self._end_piece()
-        if pieces := self._since(since_ns):
+        if pieces := _since(self._pieces, since_ns):
             _join(pieces, path)
+        self._forget(path.stem)
         return bool(pieces)
 
     def trim(self, since_ns: int) -> None:
         """Delete the pieces that neither a clip from this time nor one that starts later could need."""
-        needed = self._since(min(since_ns, self.now_ns - PAST_NS))
+        needed = _since(self._pieces, min(since_ns, self.now_ns - PAST_NS))
         self._delete(len(self._pieces) - len(needed))
 
     def stop(self) -> None:
@@ -87,10 +91,12 @@ class Reel:
         with suppress(OSError):
             self._end_piece()
         self._delete(len(self._pieces))
+        self._forget("*")
         self.rolling, self._size = False, None
 
-    def _since(self, since_ns: int) -> list[_Piece]:
-        return self._pieces[max(sum(piece.start_ns <= since_ns for piece in self._pieces) - 1, 0) :]
+    def _forget(self, key: str) -> None:
+        for note in self._scratch.glob(f"{self._name}_*_{key}.wanted"):
+            note.unlink()
 
     def _delete(self, count: int) -> None:
         for _ in range(count):
@@ -106,7 +112,7 @@ class Reel:
         if self._writer and time_ns - self._pieces[-1].start_ns >= PIECE_NS:
             self._end_piece()
         if self._writer is None:
-            self._pieces.append(piece := _Piece(self._scratch / f"piece-{secrets.token_hex(8)}.mp4", time_ns))
+            self._pieces.append(piece := _Piece(self._scratch / f"{self._name}_{time_ns}.open", time_ns))
             open_private(piece.path, "xb").close()
             self._writer = VideoWriter(piece.path)
         self._writer.write(np.asarray(image, np.uint8), time_ns)
@@ -115,7 +121,23 @@ class Reel:
         if writer := self._writer:
             self._writer = None
             writer.close()
-            self._pieces[-1].size = self._pieces[-1].path.stat().st_size
+            piece = self._pieces[-1]
+            piece.path = piece.path.rename(piece.path.with_suffix(".piece"))
+            piece.size = piece.path.stat().st_size
+
+
+def recover(scratch: Path) -> Iterator[Path]:
+    """Write the clips that a killed recorder had in hand, each without its last piece."""
+    for note in sorted(scratch.glob("*.wanted")):
+        reel, since_ns, key = note.stem.split("_")
+        pieces = [_Piece(path, int(path.stem.split("_")[1])) for path in scratch.glob(f"{reel}_*.piece")]
+        if pieces := _since(sorted(pieces, key=lambda piece: piece.start_ns), int(since_ns)):
+            _join(pieces, path := scratch / f"{key}.mp4")
+            yield path
+
+
+def _since(pieces: list[_Piece], since_ns: int) -> list[_Piece]:
+    return pieces[max(sum(piece.start_ns <= since_ns for piece in pieces) - 1, 0) :]
 
 
 def _join(pieces: list[_Piece], path: Path) -> None:

@@ -1,3 +1,4 @@
+import shutil
 import threading
 
 import av
@@ -89,6 +90,19 @@ def test_the_best_snapshot_is_the_largest_whole_view(tmp_path):
 def test_a_removal_and_a_visit_that_outlasts_the_recorder_have_clips(tmp_path):
     visits = play(tmp_path, 100, [(50, "removed", 1), (50, "leave", 1), (90, "appear", 2)])
     assert [len(shown(tmp_path / visit.clip)[0]) for visit in visits] == [31, 40]
+
+
+def test_the_next_recorder_writes_the_clip_that_a_killed_one_had_in_hand(tmp_path):
+    def frame(seq):
+        if seq == 101:  # what a kill would leave
+            wait_until(lambda: list(tmp_path.glob(f"first/.unfinished/*_{90 * PERIOD_NS}.open")))
+            shutil.copytree(tmp_path / "first", tmp_path / "killed")
+        return frame_messages(seq)
+
+    play(tmp_path / "first", 102, [(40, "appear", 1)], frame)
+    [visit] = play(tmp_path / "killed", 0, [])
+    assert shown(tmp_path / "killed" / visit.clip)[1] == pytest.approx(np.arange(10, 90), abs=3)
+    assert visit.snapshot and not (tmp_path / "killed/.unfinished").exists()
 
 
 def test_a_visit_fetched_long_after_gets_no_clip_of_another_time(tmp_path):
