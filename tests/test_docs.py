@@ -129,6 +129,7 @@ def subcommand(command, words):
 
 def check_flags(command, words):
     known = {"--help", "-h", *(flag for option in command.params for flag in (*option.opts, *option.secondary_opts))}
+    words = words[: words.index("--ros-args")] if "--ros-args" in words else words
     for flag in (word.partition("=")[0] for word in words if re.match("--?[a-z]", word)):
         assert flag in known, f"{command.name} has no {flag}"
 

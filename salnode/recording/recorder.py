@@ -174,7 +174,7 @@ class Recorder:
 
     def _write(self, arrived_s: float, logged_ns: int, parts: list[Buffer], working: list[Sink]) -> None:
         self._bytes_out += sum(map(len, parts))
-        if time.monotonic() - arrived_s > MAX_BACKLOG_S and len(parts) == 3:  # frames are the bulk
+        if time.monotonic() - arrived_s > MAX_BACKLOG_S and len(parts) >= 3:  # frames are the bulk
             self._lose("writing too slow")
             return
         topic, written = bytes(parts[0]), False

@@ -1,18 +1,20 @@
 """ROS 1 and ROS 2 bags. Each image topic is a camera of that name."""
 
 import logging
-import re
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from salnode.settings import Calibration
 from salnode.sources import ros
+from salnode.sources.bag_sensors import BagSensors
 from salnode.sources.bag_storage import message_bytes, readable_files
 from salnode.sources.base import OnError, Source, SourceFrame
 from salnode.sources.files import printable
+from salnode.sources.ros_sensors import ORIENTATIONS, stamp_ns_of
 from salnode.wire.messages.frames import Header
 
 if TYPE_CHECKING:
@@ -27,7 +29,7 @@ _INFO = "sensor_msgs/msg/CameraInfo"
 
 
 class Bag(Source):
-    """The pictures on `topics`, or else on every image topic that is not depth."""
+    """The pictures on `topics`, or else on every image topic that is not depth; each with its depth and orientation."""
 
     own_stamps = True
 
@@ -49,30 +51,37 @@ class Bag(Source):
             with ExitStack() as stack:
                 files = readable_files(self._path, stack, on_error)
                 reader = stack.enter_context(AnyReader(files, default_typestore=types))
-                yield from self._read(reader, on_error)
+                topics, sensors = self._choose(reader)
+                yield from _joined(self._read(reader, topics, sensors, on_error), sensors)
         except ValueError:
             raise
         except Exception as error:  # each of the storage and compression libraries has its own kinds
             raise ValueError(f"cannot be read as a ROS bag: {error}") from None
 
-    def _read(self, reader: "AnyReader", on_error: OnError) -> Iterator[SourceFrame]:
-        topics = self._choose(reader)
+    def _read(
+        self, reader: "AnyReader", topics: list[str], sensors: BagSensors, on_error: OnError
+    ) -> Iterator[SourceFrame]:
         self.length = sum(reader.topics[topic].msgcount for topic in topics)
         info_topics = {topic: info for topic in topics if (info := _info_topic(reader, topic))}
         # A camera's first picture often comes before its first CameraInfo.
         optics = {topic: self._calibration(topic, _first(reader, info)) for topic, info in info_topics.items()}
-        wanted = [link for link in reader.connections if link.topic in (*topics, *info_topics.values())]
+        wanted = [
+            link for link in reader.connections if link.topic in (*topics, *info_topics.values(), *sensors.topics)
+        ]
         counts = Counter[str]()
         streams: dict[str, TopicDecoder] = {}
         for link, logged_ns, data in reader.messages(wanted):
             message = _message(reader, data, link.msgtype)
+            if link.topic in sensors.topics:
+                sensors.take(link.topic, message, logged_ns)
+                continue
             if link.msgtype == _INFO:
                 for topic in (topic for topic, info in info_topics.items() if info == link.topic):
                     optics[topic] = self._calibration(topic, message)
                 continue
             header = getattr(message, "header", message)  # Foxglove's has its fields at the top
             topic, stamp = link.topic, header.stamp if hasattr(header, "stamp") else header.timestamp
-            seq, stamp_ns = counts[topic], stamp.sec * 10**9 + stamp.nanosec or logged_ns
+            seq, stamp_ns = counts[topic], stamp_ns_of(stamp) or logged_ns
             counts[topic] += 1
             meta, calibration = {"frame_id": header.frame_id}, optics.get(topic)
             try:
@@ -94,19 +103,21 @@ class Bag(Source):
             if not stream.count:
                 on_error(f"no frame of {topic!r} can be decoded; the bag may hold no key frame of it")
 
-    def _choose(self, reader: "AnyReader") -> list[str]:
-        images = [name for name, topic in reader.topics.items() if topic.msgtype in _IMAGES and topic.msgcount]
+    def _choose(self, reader: "AnyReader") -> tuple[list[str], BagSensors]:
+        """The cameras' topics, and their sensors."""
+        kinds = {name: topic.msgtype for name, topic in reader.topics.items() if topic.msgcount}
+        images = {name: _first(reader, name) for name, kind in kinds.items() if kind in _IMAGES}
         if not images:
             raise ValueError("the bag has no Image, CompressedImage, FFMPEGPacket or CompressedVideo messages")
-        if missing := [name for name in self._topics if name not in images]:
+        turns = {name: _first(reader, name) for name, kind in kinds.items() if kind in ORIENTATIONS}
+        if missing := [name for name in self._topics if name not in images | turns]:
             raise ValueError(f"it has no pictures on {missing[0]!r}, only on {', '.join(map(repr, images))}")
-        chosen = [name for name in images if name in self._topics or not self._topics]
-        depth = [name for name in chosen if ros.is_depth(name, _first(reader, name))]
-        if depth and (self._topics or depth == chosen):
-            raise ValueError(f"{depth[0]!r} holds depth, not pictures")
-        for name in depth:
-            self._warn(f"leaving out {name!r}: it holds depth, not pictures")
-        return [name for name in chosen if name not in depth]
+        depths = {name: first for name, first in images.items() if ros.is_depth(name, first)}
+        cameras = [name for name in images if name not in depths and (name in self._topics or not self._topics)]
+        if not cameras:
+            name = (self._topics or list(depths))[0]
+            raise ValueError(f"{name!r} holds {'depth' if name in depths else 'an orientation'}, not pictures")
+        return cameras, BagSensors({name: images[name] for name in cameras}, depths, turns, self._topics, self._warn)
 
     def _calibration(self, topic: str, info: Any) -> Calibration | None:
         try:
@@ -119,6 +130,17 @@ class Bag(Source):
         if message not in self._warned:
             self._warned.add(message)
             log.warning("%s: %s", printable(self._path), message)
+
+
+def _joined(frames: Iterator[SourceFrame], sensors: BagSensors) -> Iterator[SourceFrame]:
+    try:
+        for frame in frames:
+            sensors.add(frame)
+            yield from sensors.ready((frame.logged_ns or 0) / 1e9)
+    except Exception:  # the frames before a fault are kept
+        yield from sensors.ready(math.inf)
+        raise
+    yield from sensors.ready(math.inf)
 
 
 def _topic_decoder(codec: str) -> "TopicDecoder":
@@ -137,9 +159,5 @@ def _message(reader: "AnyReader", data: bytes, kind: str) -> Any:
 
 
 def _info_topic(reader: "AnyReader", topic: str) -> str | None:
-    """By ROS's convention, `camera_info` is beside the image topic, to which a transport may add its name."""
-    name = str(
-        PurePosixPath(re.sub(r"/(compressed(_video)?|ffmpeg|foxglove|h26[45])$", "", topic)).parent / "camera_info"
-    )
-    info = reader.topics.get(name)
+    info = reader.topics.get(name := ros.info_topic(topic))
     return name if info and info.msgtype == _INFO and info.msgcount else None

@@ -10,7 +10,8 @@ import cv2
 
 from salnode.arrays import MAX_PIXELS, Array
 from salnode.settings import Calibration
-from salnode.wire.messages.frames import Frame
+from salnode.wire.messages.depth import Depth
+from salnode.wire.messages.frames import Frame, Quaternion
 from salnode.wire.messages.pixels import decode_frame
 
 DEFAULT_FPS = 30.0
@@ -47,11 +48,18 @@ class SourceFrame(NamedTuple):
     calibration: Calibration | None = None
     logged_ns: int | None = None
     file: Path | None = None
+    depth: Depth | None = None
+    orientation: Quaternion | None = None
 
     @classmethod
     def stored(cls, frame: Frame, logged_ns: int) -> "SourceFrame":
         header = frame.header
-        return cls(frame, header.seq, header.stamp_ns, frame.camera, header.meta, header.calibration, logged_ns)
+        known = header.seq, header.stamp_ns, frame.camera, header.meta, header.calibration, logged_ns
+        return cls(frame, *known, depth=frame.depth, orientation=header.orientation)
+
+    def depth_m(self) -> Array | None:
+        """Its depth if it has any, or `ValueError`."""
+        return self.depth.metres() if self.depth else None
 
     def image(self) -> Array:
         """The whole picture, or `ValueError`."""

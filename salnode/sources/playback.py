@@ -96,7 +96,17 @@ def play(
 def _send(publisher: FramePublisher, frame: SourceFrame, camera: str | None, own_stamps: bool) -> None:
     calibration = publisher.calibration or frame.calibration
     if isinstance(frame.picture, Frame) and publisher.encoding in ("raw", frame.picture.header.encoding):
-        publisher.send_encoded(replace(frame.picture.header, calibration=calibration), frame.picture.pixels, camera)
+        header = replace(frame.picture.header, calibration=calibration, orientation=frame.orientation)
+        publisher.send_encoded(header, frame.picture.pixels, camera, frame.depth)
     else:
         stamp_ns, seq = (frame.stamp_ns, frame.seq) if own_stamps else (None, None)
-        publisher.send(frame.image(), stamp_ns, seq=seq, meta=frame.meta, camera=camera, calibration=calibration)
+        publisher.send(
+            frame.image(),
+            stamp_ns,
+            seq=seq,
+            meta=frame.meta,
+            camera=camera,
+            calibration=calibration,
+            depth_m=frame.depth_m(),
+            orientation=frame.orientation,
+        )

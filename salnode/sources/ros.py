@@ -1,6 +1,7 @@
 """ROS's messages of images, video and calibration, in either ROS's spelling."""
 
 import re
+from pathlib import PurePosixPath
 from typing import Any
 
 import cv2
@@ -9,7 +10,7 @@ from msgspec.structs import replace
 from salnode.arrays import Array
 from salnode.settings import Calibration, checked
 from salnode.wire.messages.encodings import DEPTH
-from salnode.wire.messages.frames import Frame, Header, describe_frame
+from salnode.wire.messages.frames import Frame, Header, describe_frame, raw_encoding, raw_pixels
 from salnode.wire.messages.pixels import decode_frame, decode_raw
 
 VIDEO_DEFINITIONS = {
@@ -42,7 +43,7 @@ def is_depth(topic: str, message: Any) -> bool:
 
 def picture_of(topic: str, message: Any, header: Header) -> Frame | Array:
     """An image under `header`, whose encoding and size are filled in. It is decoded only if a node could not be."""
-    data = message.data.data
+    data = memoryview(message.data)
     if not hasattr(message, "format"):
         layout = {name: getattr(message, name) for name in ("encoding", "width", "height", "step", "is_bigendian")}
         return describe_frame(topic, replace(header, **layout), data)
@@ -61,6 +62,21 @@ def picture_of(topic: str, message: Any, header: Header) -> Frame | Array:
         pattern = f"{original.rstrip('0123456789')}{8 * mosaic.itemsize}"
         return decode_raw(mosaic.tobytes(), pattern, frame.width, frame.height)
     return frame
+
+
+def frame_of(topic: str, message: Any, header: Header) -> Frame:
+    """`picture_of`, ready to send."""
+    picture = picture_of(topic, message, header)
+    if isinstance(picture, Frame):
+        return picture
+    decoded = replace(header, encoding=raw_encoding(picture), width=picture.shape[1], height=picture.shape[0])
+    return describe_frame(topic, decoded, raw_pixels(picture))
+
+
+def info_topic(topic: str) -> str:
+    """By ROS's convention, `camera_info` is beside the image topic, to which a transport may add its name."""
+    image = re.sub(r"/(compressed(_video)?|ffmpeg|foxglove|h26[45])$", "", topic)
+    return str(PurePosixPath(image).parent / "camera_info")
 
 
 def calibration_of(topic: str, info: Any) -> Calibration | None:

@@ -6,11 +6,16 @@ import cv2
 import numpy as np
 import pytest
 
+from salnode import FramePublisher
+from salnode.recording.writer import RecordingWriter
 from salnode.sources import open_file, open_source
 from salnode.sources.files import walk
+from salnode.sources.playback import play
 from salnode.sources.ros import VIDEO_DEFINITIONS
+from salnode.vision.tracking.pose import rotation_of
 from tests.support.media import all_frames, disc_centre, disc_picture, disc_x, ffmpeg, read_lines, write_video
-from tests.support.processes import run_salnode
+from tests.support.peers import PlainSubscriber
+from tests.support.processes import DEADLINE_S, free_endpoint, run_salnode
 
 pytest.importorskip("rosbags")
 from rosbags import rosbag1, rosbag2
@@ -193,3 +198,82 @@ def test_video_topics_are_decoded_from_their_first_key_frame(tmp_path, codec, en
             assert (
                 disc_centre(frame.image()) == pytest.approx((disc_x(n), 40), abs=1) and list(frame.calibration.k) == K
             )
+
+
+def turn(bag, topic, kind, yaw, stamp_ns, covariance=0):
+    types = bag._store.types
+    quaternion = types["geometry_msgs/msg/Quaternion"](0, 0, np.sin(yaw / 2), np.cos(yaw / 2))
+    if kind == "PoseStamped":
+        pose = types["geometry_msgs/msg/Pose"](types["geometry_msgs/msg/Point"](0, 0, 0), quaternion)
+        return bag.add(topic, "geometry_msgs/msg/PoseStamped", stamp_ns, pose=pose)
+    still = types["geometry_msgs/msg/Vector3"](0, 0, 0)
+    values = {"orientation": quaternion, "angular_velocity": still, "linear_acceleration": still}
+    return bag.add(
+        topic, "Imu", stamp_ns, **values, **{f"{name}_covariance": np.full(9, covariance, float) for name in values}
+    )
+
+
+def rgbd_bag(path, pose_topic, compressed=False):
+    """Frame n is n + 1 metres away and n / 10 radians to the left. Its readings are logged a frame late."""
+    with new_bag(path) as bag:
+        for n in range(4):
+            stamp_ns, late_ns = STAMP_NS + n * 10**8, STAMP_NS + (n - 1) * 10**8
+            if n < 3:
+                bag.info("/head/camera_info")
+                bag.image("/head/image_raw", disc_picture(), "bgr8", stamp_ns=stamp_ns)
+            depth = np.full((60, 80), 1000 * n, np.uint16)
+            if compressed:
+                data = np.concatenate([np.zeros(12, np.uint8), cv2.imencode(".png", depth)[1].ravel()])
+                bag.add("/z/compressedDepth", "CompressedImage", late_ns, format="16UC1; compressedDepth", data=data)
+            else:
+                bag.image("/z", depth, "16UC1", stamp_ns=late_ns)
+            turn(bag, pose_topic, "PoseStamped", (n - 0.5) / 10, late_ns + 5 * 10**7)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "pose_topic", "topics", "compressed"),
+    [("a.bag", "/head/pose", [], False), ("a", "/odom", ["/head/image_raw", "/odom"], True)],
+)
+def test_depth_and_orientation_are_matched_by_stamp(tmp_path, name, pose_topic, topics, compressed):
+    frames = list(open_file(rgbd_bag(tmp_path / name, pose_topic, compressed), topics=topics).frames(pytest.fail))
+    assert [frame.depth_m()[0, 0] for frame in frames] == pytest.approx([1, 2, 3])
+    assert [2 * np.arcsin(frame.orientation[2]) for frame in frames] == pytest.approx([0, 0.1, 0.2])
+
+
+def test_another_parts_pose_is_not_taken_for_the_cameras(tmp_path, caplog):
+    frames = list(open_file(rgbd_bag(tmp_path / "a", "/odom")).frames(pytest.fail))
+    assert [frame.orientation for frame in frames] == [None] * 3
+    assert "leaving out '/odom'" in caplog.text
+
+
+def test_unusable_readings_cost_no_frame(tmp_path, caplog):
+    with new_bag(path := tmp_path / "a") as bag:
+        bag.image("/head/image_raw", disc_picture(), "bgr8")
+        bag.image("/head/depth", np.ones((90, 160), np.uint16), "16UC1")
+        turn(bag, "/head/imu", "Imu", 0, STAMP_NS, covariance=-1)
+    [frame] = open_file(path).frames(pytest.fail)
+    assert frame.depth is frame.orientation is None
+    assert "cannot be aligned" in caplog.text and "gives no orientation" in caplog.text
+
+
+def test_an_imu_in_an_optical_frame_gives_the_bodys_orientation(tmp_path):
+    with new_bag(path := tmp_path / "a") as bag:
+        bag.image("/image", disc_picture(), "bgr8")
+        turn(bag, "/imu", "Imu", 0, STAMP_NS)  # its z, the optical axis, points up
+    [frame] = open_file(path).frames(pytest.fail)
+    assert rotation_of(frame.orientation)[:, 0] == pytest.approx([0, 0, 1])
+
+
+@pytest.mark.parametrize("encoding", ["raw", "jpeg"])
+def test_both_pass_from_a_bag_through_a_recording_to_analyze(tmp_path, closing, encoding):
+    publisher = closing(FramePublisher(free_endpoint(), encoding=encoding))
+    wire, writer = closing(PlainSubscriber(publisher.endpoint, "")), RecordingWriter(tmp_path / "a.mcap")
+    publisher.wait_for_listener(DEADLINE_S)
+    for _ in range(play(open_file(rgbd_bag(tmp_path / "a", "/head/pose")), publisher, pytest.fail, 100, False)):
+        writer.write(0, wire.socket.recv_multipart())
+    writer.close()
+    assert run_salnode("analyze", tmp_path / "a.mcap", "--out", tmp_path / "out").returncode == 0
+    gazes = [line["gaze"] for line in read_lines(tmp_path / "out/results.jsonl")]
+    assert [gaze["position_m"][2] for gaze in gazes] == pytest.approx([1, 2, 3])
+    assert [gaze["heading"][0] - gaze["yaw"] for gaze in gazes] == pytest.approx([0, 0.1, 0.2], abs=1e-6)

@@ -25,6 +25,8 @@ from salnode.sources.files import as_text, printable
 from salnode.sources.pictures import Pictures
 
 T = TypeVar("T")
+_Decoded = tuple[SourceFrame, Reduced, Array, Array | None]
+"""A frame, its picture to analyse, its picture to write, and its depth."""
 
 MAX_PROBLEMS = 20
 LARGE_PIXELS = 1 << 20
@@ -118,9 +120,7 @@ def _min_decode_size(settings: Settings, width: int, height: int) -> Size:
     return (2 * across, 2 * down) if width * height > LARGE_PIXELS else (width, height)
 
 
-def _decoded(
-    source: Source, min_size: MinDecodeSize, whole: bool, on_error: OnError
-) -> Iterator[tuple[SourceFrame, Reduced, Array]]:
+def _decoded(source: Source, min_size: MinDecodeSize, whole: bool, on_error: OnError) -> Iterator[_Decoded]:
     """Every frame that can be read, to analyse and to write. Those before a fault in the file are kept.
 
     A frame that is needed `whole` is still analysed reduced, so that results do not depend on what is written.
@@ -129,21 +129,20 @@ def _decoded(
         for frame in source.frames(on_error):
             try:
                 small = frame.reduced(min_size)
-                yield frame, small, frame.image() if whole and small.image.shape[1::-1] != small.size else small.image
+                image = frame.image() if whole and small.image.shape[1::-1] != small.size else small.image
+                yield frame, small, image, frame.depth_m()
             except ValueError as error:
                 on_error(f"frame {frame.seq} of {frame.camera!r}: {error}")
     except ValueError as error:
         on_error(str(error))
 
 
-def _analysed(
-    decoded: Iterator[tuple[SourceFrame, Reduced, Array]], options: Options
-) -> Iterator[tuple[SourceFrame, Array, Result]]:
+def _analysed(decoded: Iterator[_Decoded], options: Options) -> Iterator[tuple[SourceFrame, Array, Result]]:
     from salnode.vision.pipeline import Pipeline
 
     pipelines: dict[str | None, Pipeline] = {}
     contours = "contours" in options.include or not SHOW_CONTOURS.isdisjoint(options.kinds)
-    for frame, small, image in decoded:
+    for frame, small, image, depth_m in decoded:
         if frame.camera not in pipelines:
             pipelines[frame.camera] = Pipeline(options.settings, "camera" if frame.camera is None else frame.camera)
         result = pipelines[frame.camera].process(
@@ -154,6 +153,8 @@ def _analysed(
             frame_size=small.size,
             calibration=frame.calibration,
             contours=contours,
+            depth_m=depth_m,
+            orientation=frame.orientation,
         )
         yield frame, image, result
 

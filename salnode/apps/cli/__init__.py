@@ -25,6 +25,7 @@ COMMANDS = {
     "notify": "Tell an MQTT broker or a webhook of visits.",
     "events": "List the visits in an event log.",
     "launch": "Start and supervise the commands of a launch file.",
+    "ros2": "Run the node on ROS 2 topics.",
     "keys": "Make keys, and list who is allowed, for use beyond this machine.",
     "health": "Check a running node, for a supervisor.",
 }
