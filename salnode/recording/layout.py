@@ -36,7 +36,7 @@ def to_stored(parts: list[Buffer]) -> bytes:
     """A wire message, less its topic, as one msgpack map."""
     if len(parts) == 2:
         return bytes(parts[1])
-    return msgspec.msgpack.encode(_StoredFrame(Raw(bytes(parts[1])), *map(memoryview, parts[2:])))
+    return msgspec.msgpack.encode(_StoredFrame(Raw(bytes(parts[1])), *(memoryview(part) for part in parts[2:])))
 
 
 def from_stored(topic: bytes, data: bytes) -> list[Buffer]:

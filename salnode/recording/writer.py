@@ -132,5 +132,5 @@ class RecordingWriter:
             self._channels[topic] = self._mcap.register_channel(topic.decode(), ENCODING, schema_id=0)
             # Once more outside the chunks, so that the channel outlasts damage to the chunk that defines it.
             Channel(self._channels[topic], topic.decode(), ENCODING, {}, 0).write(record := RecordBuilder())
-            self._file.write(record.end())  # type: ignore[no-untyped-call]
+            self._file.write(record.end())
         return self._channels[topic]

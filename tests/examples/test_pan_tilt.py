@@ -11,7 +11,18 @@ import numpy as np
 import pytest
 
 from examples import pan_tilt
-from examples.pan_tilt import BALLS, FPS, PURPLE, RED, Ball, SimulatedHead, orientation_of, picture_of_ball, simulate
+from examples.pan_tilt import (
+    BALLS,
+    BLUE,
+    FPS,
+    PURPLE,
+    RED,
+    Ball,
+    SimulatedHead,
+    orientation_of,
+    picture_of_ball,
+    simulate,
+)
 from salnode import Pipeline, Settings
 from tests.support.processes import DEADLINE_S, NodeProcess, free_endpoint
 
@@ -71,6 +82,19 @@ def test_two_turns_past_four_equal_balls_give_four_ids(speed_deg):
         for fixation in pipeline.process(head.capture()[0], seq * 10**9 // FPS, **options).path:
             seen.add((fixation.id, round((math.degrees(fixation.heading[0]) - 20) / 90) % 4))
     assert len(seen) == len(dict(seen)) == len(set(dict(seen).values())) == 4
+
+
+@pytest.mark.parametrize("speed_m_s", [0, 1])
+def test_under_a_swaying_head_only_a_ball_that_approaches_takes_the_gaze(speed_m_s):
+    head, gazes = SimulatedHead(), []
+    pipeline = Pipeline(Settings().changed({"gaze.dwell_s": 20, "gaze.interrupt": 1}))
+    for seq in range(4 * FPS):
+        coming = Ball(12, 5, math.degrees(math.atan(0.25 / (5 - speed_m_s * seq / FPS))), BLUE)
+        head.pan, head.balls = math.radians(12 * math.sin(3 * seq / FPS)), [Ball(-8, -5, 4, RED), *[coming] * (seq > 3)]
+        options = {"calibration": head.lens, "orientation": orientation_of(head.pan, 0), "contours": False}
+        gazes.append(pipeline.process(head.capture()[0], seq * 10**9 // FPS, **options).gaze)
+    assert gazes[FPS].heading[0] < 0
+    assert (gazes[-1].heading[0] > 0) == bool(speed_m_s)
 
 
 def test_the_script_says_what_it_centres(start, node):
