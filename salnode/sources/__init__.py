@@ -42,6 +42,10 @@ def open_source(
         from salnode.sources.demo import Demo
 
         return Demo(fps)
+    if text == "demo-visits":
+        from salnode.sources.demo_visits import DemoVisits
+
+        return DemoVisits(fps)
     if text == "-":
         from salnode.sources.live import StandardInput
 

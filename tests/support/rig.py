@@ -6,10 +6,12 @@ import cv2
 import numpy as np
 
 from salnode.client import FramePublisher
-from tests.support.processes import free_endpoint
+from tests.support.processes import free_endpoint, wait_until
 
+NAME = "front.left"
 DISC, SQUARE, WALL = (170, 150), (470, 330), (500, 90)
 RADIUS = 60
+PHONE = {"viewport": {"width": 360, "height": 740}, "is_mobile": True, "has_touch": True}
 
 _READ_PIXELS = """(canvas, points) => points.map(([x, y]) => [...canvas.getContext("2d")
     .getImageData((x + 0.5) * canvas.width / 640, (y + 0.5) * canvas.height / 480, 1, 1).data].slice(0, 3))"""
@@ -51,6 +53,14 @@ class Cameras:
         self._thread.join()
 
 
+def wait_for_result(rig, condition):
+    return wait_until(lambda: (result := rig.results.receive(1)) and condition(result) and result, "a result")
+
+
+def at(result, point):
+    return next((fixation for fixation in result.path if result.mask(fixation)[point[::-1]]), None)
+
+
 def canvas(page):
     return page.locator(".enlarged .picture")
 
@@ -74,6 +84,28 @@ def on_screen(page, point):
 
 def button(page, name):
     return page.get_by_role("button", name=name, exact=True)
+
+
+def open_tab(page, name):
+    page.get_by_role("tab", name=name).click()
+
+
+def drag(page, start, end):
+    """With the mouse, between two pixels of the frame."""
+    page.mouse.move(*on_screen(page, start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, end), steps=3)
+    page.mouse.up()
+
+
+def swipe(page, start, end):
+    """With a finger, between two points of the window, so that the browser itself decides whether to scroll."""
+    session = page.context.new_cdp_session(page)
+    for step, (x, y) in enumerate(np.linspace(start, end, 9).tolist()):
+        kind = "touchMove" if step else "touchStart"
+        session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
+    session.detach()
 
 
 def switch_layers(page, *wanted):

@@ -3,6 +3,7 @@
 import os
 import socket
 import sys
+import tempfile
 
 import click
 
@@ -13,6 +14,8 @@ from salnode.settings import PRESETS
 from salnode.wire import RESULTS_ENDPOINT
 from salnode.wire.endpoints import Endpoint
 from salnode.wire.security import Security
+
+LOG_BUDGET_MB = 200
 
 
 # click would quote a stray argument, which may be a URL with its password.
@@ -29,6 +32,7 @@ def command(
     """Run a camera, the node and the viewer, and show the result in a browser.
 
     The camera is a generated scene, or SOURCE: anything that `salnode camera` takes, such as 0 for a webcam.
+    Visits are kept, with their clips, in a temporary log that is deleted at the end.
     """
     if click.get_current_context().args:
         raise click.UsageError("give one SOURCE, in quotes if it has spaces")
@@ -37,19 +41,24 @@ def command(
 
     frames = f"tcp://127.0.0.1:{_free_port()}"
     results = output or f"tcp://127.0.0.1:{_free_port(int(Endpoint.parse(RESULTS_ENDPOINT, bind=True).port))}"
-    document = {
-        "version": VERSION,
-        **{key: value for key, value in security._asdict().items() if value is not None},
-        "camera": {"source": source, "output": frames, "loop": True},
-        "node": {"input": frames, "output": results, "preset": preset},
-        "viewer": {
-            "input": results,
-            "port": _free_port(DEFAULT_PORT) if port is None else port,
-            "open": _at_a_desktop() if open_browser is None else open_browser,
-        },
-    }
-    if not Supervisor(plan(document, load_command), restart=False).run():
-        sys.exit(1)
+    camera = {"source": "demo-visits", "name": "demo"} if source == "demo" else {"source": source}
+    with tempfile.TemporaryDirectory(prefix="salnode-demo-", ignore_cleanup_errors=True) as events:
+        document = {
+            "version": VERSION,
+            **{key: value for key, value in security._asdict().items() if value is not None},
+            "camera": {**camera, "output": frames, "loop": True},
+            "node": {"input": frames, "output": results, "preset": preset},
+            "recorder": {"input": results, "events": events, "budget_mb": LOG_BUDGET_MB},
+            "viewer": {
+                "input": results,
+                "events": events,
+                "starting": True,
+                "port": _free_port(DEFAULT_PORT) if port is None else port,
+                "open": _at_a_desktop() if open_browser is None else open_browser,
+            },
+        }
+        if not Supervisor(plan(document, load_command), restart=False).run():
+            sys.exit(1)
 
 
 def _free_port(preferred: int = 0) -> int:

@@ -3,6 +3,7 @@
 import logging
 import threading
 import webbrowser
+from pathlib import Path
 
 import click
 
@@ -24,6 +25,7 @@ log = logging.getLogger(__name__)
     show_default=True,
     help="Where a node publishes; repeat it for many nodes.",
 )
+@click.option("--events", metavar="DIR", type=Path, help="Review the visits in this log of `salnode record --events`.")
 @click.option(
     "--port", type=click.IntRange(0, 65535), default=DEFAULT_PORT, show_default=True, help="0 takes a free one."
 )
@@ -31,19 +33,22 @@ log = logging.getLogger(__name__)
 @click.option("--token", envvar="SALNODE_TOKEN", show_envvar=True, help="The token; otherwise one is made if needed.")
 @click.option("--allow-host", "names", metavar="NAME", multiple=True, help="Another DNS name for this machine.")
 @click.option("--open", "open_browser", is_flag=True, help="Open the page in a browser.")
+@click.option("--starting", is_flag=True, help="Until a node is first heard, say that it is starting.")
 @security_options
 def command(
     inputs: tuple[str, ...],
+    events: Path | None,
     port: int,
     host: str,
     token: str | None,
     names: tuple[str, ...],
     open_browser: bool,
+    starting: bool,
     security: Security,
 ) -> None:
     """Watch and tune nodes in a browser."""
     from salnode.apps.viewer.access import Access
-    from salnode.apps.viewer.server import serve
+    from salnode.apps.viewer.server import ViewerOptions, serve
 
     def announce(url: str) -> None:
         # A token that the user chose may be a lasting secret, so it stays out of the log.
@@ -51,4 +56,4 @@ def command(
         if open_browser:
             threading.Thread(target=webbrowser.open, args=(url,), daemon=True).start()
 
-    serve(inputs, security, Access(host, token, names), port, announce)
+    serve(ViewerOptions(inputs, security, Access(host, token, names), port, events, starting), announce)

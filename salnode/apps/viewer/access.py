@@ -6,7 +6,7 @@ import ipaddress
 import secrets
 import socket
 from collections.abc import Sequence
-from urllib.parse import urlencode, urlsplit
+from urllib.parse import unquote, urlencode, urlsplit
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -50,7 +50,7 @@ class Access:
             raise web.HTTPForbidden(text="This viewer is not known by that name. Start it with --allow-host NAME.")
         if request.headers.get("Origin") not in (None, f"http://{request.host}", f"https://{request.host}"):
             raise web.HTTPForbidden(text="Another site's page may not use this viewer.")
-        if self.token and self._proves(_digest(request.query.get("token", ""))):
+        if self.token and any(self._proves(_digest(given)) for given in _readings_of_token(request)):
             # The token moves to a cookie, out of the address bar.
             welcome = web.Response(status=303, headers={"Location": "."})
             welcome.set_cookie(self._cookie, self._proof, httponly=True, samesite="Lax")
@@ -75,7 +75,14 @@ class Access:
 
 async def add_headers(request: web.Request, response: web.StreamResponse) -> None:
     """Have the browser load nothing from elsewhere, and keep the page out of other sites' frames."""
-    response.headers.update(HEADERS)
+    for name, value in HEADERS.items():
+        response.headers.setdefault(name, value)
+
+
+def _readings_of_token(request: web.Request) -> set[str]:
+    """A token may be escaped as in a form, where `+` is a space, or just pasted into the address."""
+    pasted = request.rel_url.raw_query_string.partition("token=")[2]
+    return {request.query.get("token", ""), unquote(pasted), pasted}
 
 
 def _digest(text: str) -> str:

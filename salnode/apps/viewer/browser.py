@@ -10,8 +10,7 @@ import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
 
-from salnode.apps.viewer.feed import Cameras
-from salnode.result import Event
+from salnode.apps.viewer.pump import Cameras
 from salnode.wire.messages.topics import MAX_NAME_BYTES
 
 MAX_EVENTS = 200
@@ -22,7 +21,7 @@ Source = tuple[str, Annotated[str, Meta(max_length=MAX_NAME_BYTES)]]
 
 
 class Watch(Struct, tag="watch"):
-    """The page wants no frames, one camera's, or all."""
+    """The page shows one camera or all, and wants no frames while it is paused."""
 
     paused: bool = False
     only: Source | None = None
@@ -30,6 +29,12 @@ class Watch(Struct, tag="watch"):
 
 class Drawn(Struct, tag="drawn"):
     """The page is ready for this camera's next frame."""
+
+    source: Source
+
+
+class Dismiss(Struct, tag="dismiss"):
+    """Take a dead camera off every page."""
 
     source: Source
 
@@ -43,12 +48,12 @@ class Browser:
         self._frames: dict[Source, bytes] = {}
         self._undrawn: set[Source] = set()
         self._status: dict[str, Any] | None = None
-        self._events: deque[Event] = deque(maxlen=MAX_EVENTS)
+        self._events: deque[dict[str, Any]] = deque(maxlen=MAX_EVENTS)
         self._work = asyncio.Event()
 
-    def wanted(self, node: str) -> Cameras:
-        """The cameras of a node that this page is watching."""
-        if self._watch.paused:
+    def wanted(self, node: str, paused: bool) -> Cameras:
+        """The cameras of a node that this page is watching, or with `paused` the one that it is paused on."""
+        if self._watch.paused != paused or (paused and self._watch.only is None):
             return frozenset()
         only = self._watch.only
         return None if only is None else frozenset([only[1]] if only[0] == node else [])
@@ -71,7 +76,7 @@ class Browser:
         self._frames = {source: frame for source, frame in self._frames.items() if source in listed}
         self._work.set()
 
-    def offer_events(self, events: Iterable[Event]) -> None:
+    def offer_events(self, events: Iterable[dict[str, Any]]) -> None:
         self._events.extend(events)
         self._work.set()
 

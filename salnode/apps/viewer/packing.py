@@ -22,6 +22,7 @@ def pack_frame(node: str, result: Result) -> bytes:
             "regions": result.regions,
             "path": result.path,
             "gaze": result.gaze,
+            "steering": result.steering,
             "scene_change": result.scene_change,
             "contour_lengths": [len(contour) for contour in result.contours],
         }

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 import aiohttp
 import pytest
 from aiohttp import test_utils, web
+from yarl import URL
 
 from salnode.apps.viewer.access import Access
 from tests.support.processes import free_endpoint
@@ -52,6 +53,16 @@ def test_a_viewer_that_others_can_reach_needs_its_token(access):
     assert statuses(access, *((path, {}) for path in paths)) == [401, 401, 401, 200, 200]
 
 
+@pytest.mark.parametrize("token", ["a+b/c==", "a+b&c", "50%25+x"])
+def test_a_token_works_pasted_or_escaped(token):
+    access = Access("0.0.0.0", token)
+    for query in (f"token={token}", urlsplit(access.url(1)).query):
+        assert statuses(access, (URL(f"/?{query}x", encoded=True), {}), (URL(f"/?{query}", encoded=True), {})) == [
+            401,
+            200,
+        ]
+
+
 def test_the_token_does_not_let_another_site_in():
     hosts = [{"Host": "192.0.2.7:80"}, {"Host": "Robot.Example"}, {"Host": "other.example"}]
     asked = [("/?token=t", {}), *(("/", headers) for headers in (*hosts, {"Origin": "http://other.example"}))]
@@ -64,7 +75,8 @@ def test_every_route_of_the_real_viewer_is_guarded(start_viewer):
 
     async def ask():
         async with aiohttp.ClientSession() as session:
-            for method, path in [("GET", ""), ("GET", "page/main.js"), ("GET", "live"), ("POST", "control")]:
+            read = ["", "page/main.js", "live", "visits/0", "visits/0/thumbnail.jpg", "visits/0/clip.mp4"]
+            for method, path in [*(("GET", path) for path in read), ("POST", "control"), ("POST", "visits")]:
                 for headers, status in [({}, 401), ({"Origin": "http://other.example"}, 403)]:
                     async with session.request(method, url + path, headers=headers) as response:
                         assert response.status == status

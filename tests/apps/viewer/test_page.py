@@ -1,71 +1,31 @@
-"""The page in Chromium, showing one real node."""
+"""Watching and inspecting in Chromium, with one real node."""
 
 import itertools
-import re
-from types import SimpleNamespace
 
-import cv2
 import numpy as np
 import pytest
 
-from salnode.client import Control, Subscriber
 from salnode.settings import Settings
-from tests.support.chromium import page_address
-from tests.support.processes import NodeProcess, Process, wait_until
+from tests.support.processes import wait_until
 from tests.support.rig import (
     DISC,
+    NAME,
     RADIUS,
     SQUARE,
     WALL,
-    Cameras,
+    at,
     button,
+    canvas,
     on_screen,
+    open_tab,
     pixels,
     scene,
     snapshot,
     switch_layers,
+    wait_for_result,
 )
 
 expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").expect
-NAME = "front.left"
-
-
-@pytest.fixture(scope="module")
-def shared():
-    with (
-        Cameras(NAME) as cameras,
-        NodeProcess(input=cameras.endpoint) as node,
-        Process("view", "--input", node.output, "--port", 0) as viewer,
-        Subscriber(node.wait_ready().output) as results,
-    ):
-        yield SimpleNamespace(
-            cameras=cameras, results=results, control=Control.find(node.output, 60), url=page_address(viewer)
-        )
-
-
-@pytest.fixture
-def rig(shared):
-    shared.cameras.pictures = [scene()]
-    shared.control.set({"preset": "default", "cameras": {NAME: {"ignore": []}}})
-    shared.control.release()
-    return shared
-
-
-@pytest.fixture
-def page(rig, visit):
-    wait_for_result(rig, lambda result: at(result, DISC) and at(result, SQUARE))
-    page = visit(rig.url)
-    expect(page.locator("#path li").nth(1)).to_be_visible()
-    expect(button(page, "Draw a zone")).to_be_enabled()
-    return page
-
-
-def wait_for_result(rig, condition):
-    return wait_until(lambda: (result := rig.results.receive(1)) and condition(result) and result, "a result")
-
-
-def at(result, point):
-    return next((fixation for fixation in result.path if result.mask(fixation)[point[::-1]]), None)
 
 
 def around(point, reach):
@@ -115,7 +75,7 @@ def test_each_layer_and_map_switches_on_and_off(rig, page):
         """In one paused frame. A track that has only just begun has no trail, so it may take another frame."""
         button(page, "Pause").click()
         pictures = [bare := snapshot(page)]
-        for layer in ("Path", "Masks", "Borders", "Contours", "Gaze", "Ids", "Trails"):
+        for layer in ("Path", "Masks", "Borders", "Contours", "Gaze", "Kinds", "Ids", "Trails"):
             button(page, layer).click()
             pictures.append(snapshot(page))
             button(page, layer).click()
@@ -125,7 +85,7 @@ def test_each_layer_and_map_switches_on_and_off(rig, page):
             pictures.append(snapshot(page))
         page.get_by_label("Heat map").select_option(index=0)
         assert snapshot(page) == bare
-        button(page, "Paused").click()
+        button(page, "Resume").click()
         for _ in range(4):
             before = snapshot(page)
             wait_until(lambda before=before: snapshot(page) != before, "another frame")
@@ -134,118 +94,121 @@ def test_each_layer_and_map_switches_on_and_off(rig, page):
     wait_until(all_differ, "each layer and map to show")
 
 
-@pytest.mark.parametrize("preset", ["default", "published"])
-def test_a_click_shows_the_sum_behind_a_regions_importance(rig, page, preset):
-    ranking = rig.control.set({"preset": preset}).ranking
-    factor = "context" if preset == "default" else "foreground"
-    # A click on a frame of the old preset would choose a track that is about to end.
+def terms(page):
+    """The inspector's figures by name, all read at one instant."""
+    read = "rows => rows.map(row => [row.firstChild.textContent, parseFloat(row.lastChild.textContent)])"
+    return dict(page.locator("#factors tr, #terms tr").evaluate_all(read))
+
+
+def check_sum(page):
+    """Work the table through as a reader would, and give it."""
+    shown = wait_until(lambda: "Sum" in (shown := terms(page)) and shown, "the sum")
+    running = 0
+    for name, figure in shown.items():
+        if name.startswith("Logistic"):
+            running = 1 / (1 + np.exp(-running))
+        if name.startswith(("Logistic", "Sum", "Importance")):
+            assert figure == pytest.approx(running, abs=0.008), shown
+        else:
+            running += figure
+    return shown
+
+
+def choose(page, point, factor):
+    """A click on a frame of earlier settings would choose a track that is about to end."""
     expect(page.get_by_role("combobox", name="Heat map")).to_contain_text(f"Factor: {factor}")
-    page.mouse.click(*on_screen(page, DISC))
-    expect(page.locator("#factors")).to_contain_text(factor)
-    expect(page.locator("#formula")).to_contain_text(ranking.combine)
-    expect(page.locator("#rank")).to_contain_text("Part of #")
+    page.mouse.click(*on_screen(page, point))
+
+
+def test_a_click_shows_the_sum_behind_a_regions_importance(rig, page):
+    for preset, factor, word in [("default", "context", "logistic"), ("published", "foreground", "mean")]:
+        rig.control.set({"preset": preset})
+        choose(page, DISC, factor)
+        expect(page.locator("#formula")).to_contain_text(word)
+        expect(page.locator("#rank")).to_contain_text("Part of the")
+        assert factor in check_sum(page)
+    rig.control.set({"cameras": {NAME: {"preset": "osberger"}}})
+    choose(page, DISC, "grey_contrast")
+    expect(page.locator("#formula")).to_contain_text("squares")
+    assert 0 < check_sum(page)["Importance"] < 1
+
+
+def test_clamping_and_zones_are_terms_of_the_sum(rig, page):
+    rig.control.set({"preset": "published", "weights.size": -20})
+    choose(page, DISC, "foreground")
+    expect(page.locator("#terms")).to_contain_text("Clamped")
+    assert (shown := check_sum(page))["Sum"] < 0 == shown["Importance"]
+
+    zone = {"points": [[0, 0], [0.5, 0], [0.5, 0.6], [0, 0.6]], "action": "ignore"}
+    rig.control.set({"weights.size": 0.3, "camera": {"zones": {"hedge": zone}}})
+    expect(page.locator("#terms")).to_contain_text("hedge")
+    assert (shown := check_sum(page))["Sum"] > 0.3 > 0 == shown["Importance"]
+
+
+def test_a_paused_frame_keeps_the_weights_that_it_was_made_with(rig, page):
     button(page, "Pause").click()
-    total = sum(map(float, page.locator("#factors td:last-child").all_text_contents()))
-    importance = 1 / (1 + np.exp(-total - ranking.bias)) if ranking.combine == "logistic" else total
-    assert float(page.locator("#importance").text_content()) == pytest.approx(importance, abs=0.03)
+    rig.control.set({"weights.context": -3, "ranking.bias": 2})
+    expect(page.locator("[id='weights.context']")).to_have_value("-3")
+    page.mouse.click(*on_screen(page, DISC))
+    assert check_sum(page)["Bias"] == Settings().ranking.bias
+    button(page, "Resume").click()
+    wait_until(lambda: terms(page).get("Bias") == 2, "the new bias")
+    assert check_sum(page)["context"] < 0
 
 
-def test_a_changed_weight_changes_results_and_is_copied_as_toml(rig, page, tmp_path):
-    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
-    page.get_by_role("tab", name="Tune").click()
-    page.get_by_label("weights.context slider").fill("0")
-    wait_for_result(rig, lambda result: not at(result, DISC))
-    page.get_by_label("location", exact=True).fill("2.5")
-    page.keyboard.press("Enter")
-    wait_for_result(rig, lambda result: "location" in result.regions[0].factors)
-
-    expect(page.locator("#toml")).to_have_value(re.compile("location"))
-    button(page, "Copy as TOML").click()
-    expect(page.locator("#toast")).to_contain_text("Copied")
-    (tmp_path / "copied.toml").write_text(page.evaluate("navigator.clipboard.readText()"))
-    copied = Settings.load(tmp_path / "copied.toml")
-    assert (copied.weights.context, copied.weights.location) == (-20, 2.5)
-    assert copied == rig.control.get()
+def test_objects_show_their_kind_and_everything_has_a_meaning(rig, page):
+    kind = wait_for_result(rig, lambda result: result.path).path[0].kind
+    expect(page.locator("#path li").first).to_contain_text(kind)
+    meanings = {each.key: each.help for each in Settings.declarations()}
+    page.get_by_label("Heat map").select_option("factor:context")
+    expect(page.locator("#scale")).to_contain_text(meanings["weights.context"])
+    open_tab(page, "Legend")
+    for name in (*page.locator("#layers button").all_text_contents(), meanings["weights.popout"]):
+        expect(page.locator("#legend")).to_contain_text(name)
 
 
-def test_a_bad_value_is_refused_with_the_reason_and_changes_nothing(rig, page):
-    before = rig.control.get()
-    page.get_by_role("tab", name="Tune").click()
-    page.locator("summary", has_text="segmentation").click()
-    field = page.get_by_label("cut", exact=True)
-    field.fill("7")
-    page.keyboard.press("Enter")
-    expect(page.locator(".refusal:visible")).to_contain_text("segmentation.cut: expected float <= 1")
-    expect(field).to_have_value(str(before.segmentation.cut))
-    assert rig.control.get() == before
+def test_a_factor_that_is_not_computed_is_not_drawn(rig, page):
+    switch_layers(page)
+    page.get_by_label("Heat map").select_option("factor:context")
+    assert pixels(page, WALL).max() < 100
+    rig.control.set({"preset": "published"})
+    expect(page.locator(".no-factor")).to_contain_text("context")
+    assert np.abs(pixels(page, WALL) - 128).max() < 5
 
 
-def test_every_setting_has_a_control_that_follows_the_node(rig, page):
-    keys = page.locator(".setting label").evaluate_all("labels => labels.map(label => label.htmlFor)")
-    assert sorted(keys) == sorted(each.key for each in Settings.declarations() if each.kind != "other")
-    page.get_by_role("tab", name="Tune").click()
-    rig.control.set({"weights.popout": 1.25})
-    expect(page.get_by_label("popout", exact=True)).to_have_value("1.25")
-    page.get_by_label("Preset").select_option("published")
-    wait_until(lambda: rig.control.get().weights == Settings.preset("published").weights, "the preset")
+def test_a_reload_keeps_the_layers_the_map_and_the_tab(page):
+    switch_layers(page, "Borders")
+    page.get_by_label("Heat map").select_option("factor:popout")
+    open_tab(page, "Tune")
+    page.reload()
+    expect(page.locator("#layers [aria-pressed=true]")).to_have_text(["Borders"])
+    expect(page.get_by_label("Heat map")).to_have_value("factor:popout")
+    expect(page.get_by_label("Preset")).to_be_visible()
 
 
-def test_a_zone_is_drawn_kept_in_the_toml_and_removed(rig, page):
-    button(page, "Draw a zone").click()
-    page.mouse.move(*on_screen(page, (320, 240)))
-    page.mouse.down()
-    page.mouse.move(*on_screen(page, (-15, 48)), steps=3)
-    page.mouse.up()
-    expect(page.locator("#zones li")).to_have_count(1)
-    assert rig.control.get().cameras[NAME].ignore == (pytest.approx((0, 0.1, 0.5, 0.4), abs=0.005),)
-    assert f'[cameras."{NAME}"]' in page.locator("#toml").input_value()
-    wait_for_result(rig, lambda result: at(result, SQUARE) and not at(result, DISC))
-
-    button(page, "Remove").click()
-    expect(page.locator("#zones li")).to_have_count(0)
-    wait_for_result(rig, lambda result: at(result, DISC))
-
-
-def test_a_selected_fixation_steers_the_node(rig, page):
-    rig.control.set({"gaze.dwell_s": 0.1})
-    expect(button(page, "Hold")).to_be_disabled()
-    page.mouse.click(*on_screen(page, SQUARE))
-    button(page, "Hold").click()
-    expect(page.locator("#toast")).to_contain_text("Holding")
-    wait_for_result(rig, lambda result: result.gaze == at(result, SQUARE))
-    assert all(result.gaze == at(result, SQUARE) for result in itertools.islice(rig.results, 8))
-
-    button(page, "Look for this").click()
-    result = wait_for_result(rig, lambda result: "likeness" in result.regions[0].factors)
-    likeness = result.paint(np.array([region.factors["likeness"] for region in result.regions]))
-    assert likeness[SQUARE[::-1]] > 0.8 > 0.2 > likeness[DISC[::-1]]
-
-    button(page, "Prefer its hue").click()
-    expect(page.locator("#toast")).to_contain_text("Preferring")
-    _, a, b = cv2.cvtColor(scene().astype(np.float32) / 255, cv2.COLOR_BGR2Lab)[SQUARE[::-1]]
-    settings = rig.control.get()
-    assert settings.ranking.hue_deg == pytest.approx(np.degrees(np.arctan2(b, a)) % 360, abs=3)
-    assert settings.weights.hue > 0
-
-    button(page, "Dismiss").click()
-    wait_for_result(rig, lambda result: not at(result, SQUARE))
-    button(page, "Release").click()
-    wait_for_result(rig, lambda result: at(result, SQUARE))
+def test_keys_choose_a_region_and_the_picture_keeps_no_others(rig, page):
+    button(page, "Ids").press("Enter")
+    canvas(page).focus()
+    for key in ["ArrowLeft"] * 6 + ["ArrowUp"] * 5 + ["Enter"]:
+        page.keyboard.press(key)
+    disc = at(wait_for_result(rig, lambda result: at(result, DISC)), DISC)
+    expect(page.locator("#path [aria-pressed=true]")).to_contain_text(f"id {disc.id}")
+    unprevented = "(canvas, key) => canvas.dispatchEvent(new KeyboardEvent('keydown', {key, cancelable: true}))"
+    assert canvas(page).evaluate(unprevented, "F5")
+    page.keyboard.press("Tab")
+    expect(page.get_by_role("tab", name="Inspect")).to_be_focused()
+    page.keyboard.press("ArrowRight")
+    expect(button(page, "Draw a zone")).to_be_visible()
 
 
-def test_events_and_the_scene_change_flag_are_shown(rig, page):
-    page.get_by_role("tab", name="Events").click()
-    expect(page.locator("#event-list .appear").first).to_contain_text(NAME)
+def test_with_no_log_this_runs_visits_are_shown_with_pictures(rig, page):
+    page.get_by_role("link", name="Events").click()
+    expect(page.locator("#no-log")).to_contain_text("salnode record --events")
     rig.cameras.pictures = [scene()] * 10 + [scene() // 4] * 10
-    expect(page.locator(".scene-change")).to_be_visible()
-    expect(page.locator("#event-list .scene_change").first).to_be_visible()
-
-
-def test_a_phone_needs_no_sideways_scrolling_and_can_tap_a_region(rig, visit):
-    page = visit(rig.url, viewport={"width": 360, "height": 740}, is_mobile=True, has_touch=True)
-    expect(page.locator("#path li").nth(1)).to_be_visible()
-    page.touchscreen.tap(*on_screen(page, DISC))
-    expect(page.locator("#rank")).to_contain_text("Part of #")
-    for tab in page.get_by_role("tab").all():
-        tab.tap()
-        assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    expect(page.locator("#event-list .scene_change").first).to_contain_text(NAME)
+    rig.cameras.pictures = [scene()]
+    card = page.locator(".visit:has(img)").first
+    expect(card).to_contain_text(NAME)
+    wait_until(lambda: card.locator("img").evaluate("image => image.naturalWidth"), "the thumbnail")
+    card.click()
+    expect(page.get_by_role("img", name="snapshot")).to_be_visible()

@@ -11,7 +11,7 @@ expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright").e
 
 def test_what_stops_is_marked_stale_and_then_recovers(closing, start_node, start_viewer, visit):
     cameras, output, port = closing(Cameras("front")), free_endpoint(), free_port()
-    viewer = start_viewer("--input", output, port=port)
+    viewer = start_viewer("--input", output, "--starting", port=port)
     page = visit(viewer.url)
     stale = page.locator(".stale-reason")
 
@@ -22,7 +22,8 @@ def test_what_stops_is_marked_stale_and_then_recovers(closing, start_node, start
             cameras.pictures = [scene(disc)]
             wait_until(lambda disc=disc: (pixels(page, (130, 130))[0][0] > 180) == bool(disc), "a new picture")
 
-    expect(page.locator("#waiting")).to_contain_text("Waiting for a node")
+    expect(page.locator("#waiting")).to_contain_text("Starting the node")
+    expect(page.locator("#waiting")).not_to_contain_text("salnode run")
     node = start_node("--set", "weights.popout=3", input=cameras.endpoint, output=output)
     shows_new_pictures()
     expect(page.locator("[id='weights.popout']")).to_have_value("3")
@@ -42,6 +43,7 @@ def test_what_stops_is_marked_stale_and_then_recovers(closing, start_node, start
 
     viewer.kill()
     expect(stale).to_have_text("Stale: no connection")
+    expect(page.locator("[data-figure=rate]")).to_have_text("\N{EN DASH}")
     expect(page.locator("#offline")).to_contain_text("Reconnecting")
     viewer = start_viewer("--input", output, port=port)
     shows_new_pictures()
@@ -63,11 +65,12 @@ def test_one_page_shows_many_nodes_and_names_stay_text(closing, start_node, star
     assert "sesame" not in page.url + viewer.stderr
     assert page.locator("#made").count() == 0
 
-    page.locator(".picture").first.click()
+    page.get_by_role("link", name="Enlarge").first.click()
     expect(page.locator(".tile:visible")).to_have_count(1)
     page.get_by_role("tab", name="Tune").click()
     expect(page.get_by_label("Preset")).to_have_value("published")
     page.get_by_label("Preset").select_option("monitor")
+    button(page, "Use monitor").click()
     expect(page.locator("#toast")).to_contain_text("monitor")
     assert [Control.find(node.output, 60).get().preset_name for node in (one, other)] == ["default", "monitor"]
 

@@ -8,6 +8,7 @@ const HEAT = [[8, 6, 30], [86, 22, 110], [188, 55, 84], [249, 142, 9], [252, 255
 
 export const trackColour = (id) => TRACKS[id % TRACKS.length];
 export const css = (colour, alpha = 1) => `rgb(${colour.join(" ")} / ${alpha})`;
+export const HEAT_GRADIENT = `linear-gradient(90deg, ${HEAT.map((colour) => css(colour)).join(", ")})`;
 
 /** From dark at 0 to bright at 1. */
 export function heatColour(value) {

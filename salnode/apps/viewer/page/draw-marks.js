@@ -1,26 +1,32 @@
-// The layers made of lines and labels: contours, ignore zones, trails, the numbered path and the gaze.
+// The layers made of lines and labels: contours, trails, the numbered path, kinds, ids and the gaze.
 
 import { css, trackColour } from "./colours.js";
 import { stroke } from "./draw-regions.js";
-import { layers } from "./layers.js";
 
-const SHADOW = "#000000a0";
+export const SHADOW = "#000000a0";
+const TINY_PIXELS = 240; // labels would hide a busy picture that is narrower
 
 /** `unit` is the canvas's pixels to one of the page's. */
-export function drawMarks(context, frame, trails, zones, unit) {
+export function drawMarks(context, frame, layers, trails, unit) {
   const [wide, high] = [context.canvas.width / frame.width, context.canvas.height / frame.height];
   const place = ({ x, y }) => [(x + 0.5) * wide, (y + 0.5) * high];
-  const radius = (context.canvas.width / unit < 480 ? 9 : 12) * unit;
-  Object.assign(context, { font: `600 ${radius * 1.1}px system-ui, sans-serif`, textAlign: "center", textBaseline: "middle" });
+  const shownWidth = context.canvas.width / unit;
+  const tiny = shownWidth < TINY_PIXELS && frame.path.length > 2;
+  const radius = (tiny ? 6 : shownWidth < 480 ? 9 : 12) * unit;
 
   if (layers.contours) drawContours(context, frame, place, unit);
-  for (const zone of zones) drawZone(context, zone, unit);
   if (layers.trails) for (const [id, trail] of trails) drawTrail(context, trail.map(place), trackColour(id), unit);
   const stops = frame.path.map(place);
   if (layers.path) stops.slice(1).forEach((stop, before) => drawArrow(context, stops[before], stop, radius, unit));
   if (layers.gaze && frame.gaze) drawGaze(context, place(frame.gaze), radius, unit);
   const lastFirst = [...frame.path.entries()].reverse();
-  if (layers.ids) for (const [rank, { id }] of lastFirst) drawId(context, stops[rank], id, radius);
+  const { held, found, predicted } = frame.steering;
+  const below = ([x, y]) => [x, y + (y + 4 * radius > context.canvas.height ? -2.5 : 2.5) * radius];
+  for (const [rank, { id, kind }] of lastFirst) {
+    const words = [layers.kinds && kind, layers.ids && `id ${id}`, id === held && "held", id === found && "found"].filter(Boolean);
+    if (words.length && !tiny) drawLabel(context, below(stops[rank]), words.join(" · "), css(trackColour(id)), radius);
+  }
+  if (predicted) drawLabel(context, place({ x: predicted[0], y: predicted[1] }), "held · out of sight", css(trackColour(held)), radius);
   if (layers.path) for (const [rank, { id }] of lastFirst) drawNumber(context, stops[rank], rank + 1, trackColour(id), radius, unit);
 }
 
@@ -33,19 +39,6 @@ function drawContours(context, { points, contour_lengths }, place, unit) {
     }
   }
   stroke(context, path, "#5cffd0", 1.5 * unit);
-}
-
-function drawZone(context, [x, y, wide, high], unit) {
-  const { width, height } = context.canvas;
-  const path = new Path2D();
-  path.rect(x * width, y * height, wide * width, high * height);
-  context.fillStyle = "#0c0f1499";
-  context.fill(path);
-  context.setLineDash([6 * unit, 5 * unit]);
-  stroke(context, path, "#ff7a7a", 1.5 * unit);
-  context.setLineDash([]);
-  context.fillStyle = "#ffb4b4";
-  context.fillText("ignored", (x + wide / 2) * width, (y + high / 2) * height, wide * width);
 }
 
 function drawTrail(context, points, colour, unit) {
@@ -73,7 +66,7 @@ function drawArrow(context, [fromX, fromY], [toX, toY], radius, unit) {
 
 function drawGaze(context, [x, y], radius, unit) {
   const path = new Path2D();
-  const [far, near] = [2 * radius, 1.2 * radius];
+  const [far, near] = [1.55 * radius, 0.85 * radius];
   for (const [across, down] of [[1, 1], [1, -1], [-1, 1], [-1, -1]]) {
     path.moveTo(x + across * far, y + down * near);
     path.lineTo(x + across * far, y + down * far);
@@ -89,18 +82,26 @@ function drawNumber(context, [x, y], number, colour, radius, unit) {
   stroke(context, path, SHADOW, 4 * unit);
   context.fillStyle = css(colour);
   context.fill(path);
+  useFont(context, radius);
   context.fillStyle = "#14100a";
   context.fillText(number, x, y + unit);
 }
 
-function drawId(context, [x, y], id, radius) {
-  const text = `#${id}`;
-  const width = context.measureText(text).width + radius;
-  const middle = y + (y + 4 * radius > context.canvas.height ? -3 : 3) * radius;
+/** Text on a dark plate, moved if need be to stay on the canvas. */
+export function drawLabel(context, [x, y], text, colour, radius) {
+  useFont(context, radius);
+  const [width, height] = [Math.min(context.measureText(text).width + radius, context.canvas.width), 1.5 * radius];
+  const left = Math.max(0, Math.min(context.canvas.width - width, x - width / 2));
+  const top = Math.max(0, Math.min(context.canvas.height - height, y - height / 2));
   context.beginPath();
-  context.roundRect(x - width / 2, middle - 0.75 * radius, width, 1.5 * radius, radius / 2);
+  context.roundRect(left, top, width, height, radius / 2);
   context.fillStyle = "#0c0f14cc";
   context.fill();
-  context.fillStyle = css(trackColour(id));
-  context.fillText(text, x, middle + radius / 12);
+  context.fillStyle = colour;
+  context.fillText(text, left + width / 2, top + height / 2 + radius / 12, width);
+}
+
+function useFont(context, radius) {
+  const font = `600 ${Math.round(radius * 1.1)}px "Segoe UI", Roboto, "Liberation Sans", system-ui, sans-serif`;
+  Object.assign(context, { font, textAlign: "center", textBaseline: "middle" });
 }

@@ -1,15 +1,14 @@
 // The layers that come from the label picture: heat maps, masks, borders and the selected region.
 
 import { css, heatColour, trackColour } from "./colours.js";
-import { layers, mapValue } from "./layers.js";
 
 const scratch = new OffscreenCanvas(1, 1).getContext("2d");
 
-/** `unit` is the canvas's pixels to one of the page's. */
-export function drawRegions(context, frame, selected, unit) {
-  if (layers.map) fill(context, frame, frame.regions.map((region) => [...heatColour(mapValue(region)), 215]));
+/** `heat` has a value for each region, or is null. `unit` is the canvas's pixels to one of the page's. */
+export function drawRegions(context, frame, layers, heat, selected, unit) {
+  if (heat) fill(context, frame, heat.map((value) => [...heatColour(value), 215]));
   if (layers.borders) stroke(context, outline(context, frame, frame.labels), "#ffffffa0", unit);
-  if (layers.masks) drawMasks(context, frame, unit);
+  if (layers.masks) drawMasks(context, frame, !heat, unit);
   if (selected) {
     const path = outline(context, frame, frame.labels.map((label) => label === selected.region));
     stroke(context, path, "#000a", 4 * unit);
@@ -17,11 +16,11 @@ export function drawRegions(context, frame, selected, unit) {
   }
 }
 
-function drawMasks(context, frame, unit) {
+function drawMasks(context, frame, tinted, unit) {
   const owners = new Uint8Array(256);
   frame.path.forEach((fixation, rank) => fixation.regions.forEach((region) => (owners[region] = rank + 1)));
   const tints = [[0, 0, 0, 70], ...frame.path.map((fixation) => [...trackColour(fixation.id), 45])];
-  if (frame.path.length && !layers.map) fill(context, frame, frame.regions.map((_, region) => tints[owners[region]]));
+  if (frame.path.length && tinted) fill(context, frame, frame.regions.map((_, region) => tints[owners[region]]));
   const cells = frame.labels.map((label) => owners[label]);
   frame.path.forEach((fixation, rank) => {
     stroke(context, outline(context, frame, cells, rank + 1), css(trackColour(fixation.id)), 2 * unit);

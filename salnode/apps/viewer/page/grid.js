@@ -1,30 +1,32 @@
 // The grid of cameras, and the one that is enlarged.
 
-import { byId } from "./dom.js";
-import { choose } from "./frame.js";
-import { inspect } from "./inspector.js";
+import { byId, element, showList, showText, update } from "./dom.js";
+import { listenToPicture, useTool } from "./pointing.js";
+import { addressOf, follow, leave, route } from "./route.js";
 import { Tile } from "./tile.js";
-import { tune } from "./tuning.js";
-import { dragZone, isDrawing, listZones, setDrawing } from "./zones.js";
 
 const FOOTER_PIXELS = 64;
+const MOST_NAMED_DOWN = 2;
 
 const keyOf = ({ node, camera }) => JSON.stringify([node, camera]);
+const byName = (one, other) => one.label.localeCompare(other.label, undefined, { numeric: true });
+const addressOfTile = (tile) => addressOf({ node: tile.node.address, camera: tile.name, tab: route.tab });
 
 export class Grid {
   #tiles = new Map();
-  #chosen = null;
-  #watch;
+  #handlers;
+  #manyNodes = false;
   enlarged = null;
 
-  /** `watch` is told which camera alone is wanted, or null for all. */
-  constructor(watch) {
-    this.#watch = watch;
-    byId("back").onclick = () => this.#choose(null);
-    addEventListener("keydown", ({ key }) => {
-      if (key !== "Escape") return;
-      if (isDrawing()) setDrawing(false);
-      else this.#choose(null);
+  /** `handlers` has `enlarged(tile)`, `selected()` and `dismiss(tile)`. */
+  constructor(handlers) {
+    this.#handlers = handlers;
+    const showAll = () => this.#tiles.size > 1 && leave({ node: null, camera: null });
+    byId("back").onclick = showAll;
+    addEventListener("keydown", ({ key, defaultPrevented }) => {
+      if (key !== "Escape" || defaultPrevented || byId("live").hidden || !this.enlarged) return;
+      if (this.enlarged.tool) useTool(this.enlarged, null);
+      else showAll();
     });
     new ResizeObserver(() => this.#fit()).observe(byId("cameras"));
   }
@@ -33,81 +35,87 @@ export class Grid {
     return [...this.#tiles.values()];
   }
 
-  showFrame(frame) {
-    const tile = this.#tileOf(frame);
-    tile.show(frame);
-    if (tile === this.enlarged) inspect(tile);
+  find(named) {
+    return this.#tiles.get(keyOf(named));
   }
 
-  showCameras(cameras) {
+  tileOf(named) {
+    return this.find(named) ?? this.#add(named);
+  }
+
+  showCameras(cameras, manyNodes) {
+    this.#manyNodes = manyNodes;
     const listed = new Set(cameras.map(keyOf));
     for (const [key, tile] of this.#tiles) {
       if (listed.has(key)) continue;
       this.#tiles.delete(key);
       tile.element.remove();
-      this.#choose(tile === this.#chosen ? null : this.#chosen);
     }
-    for (const camera of cameras) this.#tileOf(camera).showFigures(camera);
+    for (const camera of cameras) this.tileOf(camera).showFigures(camera);
+    this.arrange();
   }
 
-  redraw() {
-    for (const tile of this.tiles) tile.draw();
-    inspect(this.enlarged);
-    if (this.enlarged) listZones(this.enlarged);
+  disconnect() {
+    for (const tile of this.tiles) tile.disconnect();
+    this.#flagDown();
   }
 
-  #tileOf(named) {
-    return this.#tiles.get(keyOf(named)) ?? this.#add(named);
+  /** Enlarge the camera that the address names. A lone camera is always enlarged. */
+  arrange() {
+    const { tiles, enlarged: before } = this;
+    const focusWasHere = byId("cameras").contains(document.activeElement) || document.activeElement === byId("back");
+    this.enlarged = tiles.length === 1 ? tiles[0] : (this.find(route) ?? null);
+    for (const tile of tiles) {
+      const enlarged = tile === this.enlarged;
+      tile.nameNode(this.#manyNodes);
+      tile.element.classList.toggle("enlarged", enlarged);
+      update(tile.element, { hidden: Boolean(this.enlarged) && !enlarged });
+      update(tile.canvas, { tabIndex: enlarged ? 0 : -1, ariaHidden: String(!enlarged) });
+      tile.part(".enlarge").href = addressOfTile(tile);
+    }
+    document.body.classList.toggle("enlarging", Boolean(this.enlarged));
+    update(byId("back"), { hidden: !this.enlarged || tiles.length === 1 });
+    this.#flagDown();
+    this.#fit();
+    if (this.enlarged === before) return;
+    if (before) useTool(Object.assign(before, { choice: null }), null);
+    if (focusWasHere) (this.enlarged?.canvas ?? before.part(".enlarge")).focus();
+    if (focusWasHere && this.enlarged) scrollTo(0, 0);
+    this.#handlers.enlarged(this.enlarged);
   }
 
   #add(named) {
     const tile = new Tile(named.node, named.camera);
-    tile.canvas.onpointerdown = (event) => this.#press(tile, event);
-    tile.canvas.onclick = () => tile !== this.enlarged && this.#choose(tile);
-    tile.canvas.onkeydown = ({ key }) => (key === "Enter" || key === " ") && this.#choose(tile);
+    tile.nameNode(this.#manyNodes);
+    tile.part(".enlarge").onclick = follow;
+    tile.part(".forget").onclick = () => this.#handlers.dismiss(tile);
+    listenToPicture(tile, this.#handlers.selected);
     const next = this.tiles.sort(byName).find((other) => byName(tile, other) < 0);
     byId("cameras").insertBefore(tile.element, next?.element ?? null);
     this.#tiles.set(keyOf(named), tile);
-    this.#choose(this.#chosen);
     return tile;
   }
 
-  #press(tile, event) {
-    if (tile !== this.enlarged || !tile.frame || event.button !== 0) return;
-    if (isDrawing()) return dragZone(tile, event);
-    const [x, y] = tile.shares(event);
-    const inside = x >= 0 && x <= 1 && y >= 0 && y <= 1;
-    tile.choice = inside ? choose(tile.frame, x * tile.frame.width - 0.5, y * tile.frame.height - 0.5) : null;
-    this.redraw();
+  /** In the header, which shows whatever else is on the page. */
+  #flagDown() {
+    const down = this.tiles.filter(({ stale }) => stale && stale !== "no connection");
+    const named = down.map((tile) => [`${tile.label} is down`, addressOfTile(tile)]);
+    const flags = down.length > MOST_NAMED_DOWN ? [[`${down.length} cameras are down`, "#"]] : named;
+    showList(byId("down"), flags, ([text, href]) => element("li", {}, element("a", { href, onclick: follow }, text)));
+    // On a phone the header scrolls away, and only the enlarged picture stays.
+    const elsewhere = down.some((tile) => tile !== this.enlarged) && flags.map(([text]) => text).join(", ");
+    for (const tile of this.tiles) showText(tile.part(".others-down"), tile === this.enlarged && elsewhere);
+    update(document, { title: down.length ? `(${down.length} down) salnode` : "salnode" });
   }
 
-  /** A lone camera is always enlarged. */
-  #choose(chosen) {
-    const { tiles, enlarged: before } = this;
-    this.#chosen = tiles.length > 1 ? chosen : null;
-    this.enlarged = tiles.length === 1 ? tiles[0] : chosen;
-    for (const tile of tiles) {
-      tile.element.hidden = Boolean(this.enlarged) && tile !== this.enlarged;
-      tile.element.classList.toggle("enlarged", tile === this.enlarged);
-    }
-    byId("back").hidden = !this.#chosen;
-    this.#watch(this.#chosen && [this.#chosen.node.address, this.#chosen.name]);
-    this.#fit();
-    if (this.enlarged === before) return;
-    setDrawing(false);
-    if (before) before.choice = null;
-    if (this.enlarged) tune(this.enlarged.node);
-    this.redraw();
-  }
-
-  /** Take the number of columns that makes 4:3 pictures largest. */
+  /** Take the number of columns that makes 4:3 pictures largest, and tell a phone's tabs how much the picture covers. */
   #fit() {
     const { clientWidth, clientHeight, style } = byId("cameras");
+    const covering = getComputedStyle(byId("cameras")).position === "sticky";
+    document.documentElement.style.setProperty("--covered", `${covering ? clientHeight : 0}px`);
     const count = this.enlarged ? 1 : this.#tiles.size;
     const side = (columns) => Math.min(clientWidth / columns, ((clientHeight / Math.ceil(count / columns) - FOOTER_PIXELS) * 4) / 3);
     const options = Array.from({ length: Math.max(1, Math.min(count, Math.floor(clientWidth / 250))) }, (_, index) => index + 1);
     style.setProperty("--columns", options.reduce((best, columns) => (side(columns) > side(best) ? columns : best)));
   }
 }
-
-const byName = (one, other) => one.name.localeCompare(other.name, undefined, { numeric: true });

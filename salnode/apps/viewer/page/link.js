@@ -19,7 +19,7 @@ export class Link {
   #restUntil = 0;
   #socket = null;
   #timer = 0;
-  #wanted = { paused: false, only: null };
+  #wanted = { paused: true, only: null };
 
   /** `handlers` has `frame`, `lost`, and one function for each type of the server's text messages. */
   constructor(handlers) {
@@ -29,9 +29,14 @@ export class Link {
   }
 
   /** Ask for one camera's frames alone (`only`), or for none (`paused`). */
-  watch(changes) {
-    Object.assign(this.#wanted, changes);
-    send(this.#socket, { type: "watch", ...this.#wanted });
+  watch(wanted) {
+    this.#wanted = wanted;
+    send(this.#socket, { type: "watch", ...wanted });
+  }
+
+  /** Take a dead camera off every page. */
+  dismiss(source) {
+    send(this.#socket, { type: "dismiss", source });
   }
 
   #connect() {
@@ -39,7 +44,7 @@ export class Link {
     if (document.hidden) return;
     const socket = new WebSocket(new URL("live", location.href).href.replace(/^http/, "ws"));
     socket.binaryType = "arraybuffer";
-    socket.onopen = () => this.watch({});
+    socket.onopen = () => this.watch(this.#wanted);
     socket.onclose = () => this.#lose();
     socket.onmessage = ({ data }) => {
       this.#after(SILENCE_MS, () => this.#lose());

@@ -1,83 +1,135 @@
-// Joins the server's messages to the parts of the page.
+// Joins the server's messages and the address to the parts of the page.
 
-import { byId, element, isPressed, setPressed } from "./dom.js";
+import { byId, update } from "./dom.js";
 import { clearEvents, listEvent } from "./events.js";
 import { Grid } from "./grid.js";
+import { inspect } from "./inspector.js";
 import { offerMaps, showLayerSwitches } from "./layers.js";
+import { showLegend } from "./legend.js";
 import { Link } from "./link.js";
 import { nodeAt, settingsEvents } from "./node.js";
-import { buildControls, offerNodes } from "./tuning.js";
+import { useTool } from "./pointing.js";
+import { showReview } from "./review.js";
+import { addressOf, follow, onRoute, route } from "./route.js";
+import { settingsBehind } from "./scoring.js";
+import { showConnected, showDisconnected, showNodes } from "./status.js";
+import { showTab } from "./tabs.js";
+import { buildControls, offerNodes, tune } from "./tuning.js";
+import { offerKinds } from "./zone-editor.js";
+import { listZones } from "./zones.js";
 
-const grid = new Grid((only) => link.watch({ only }));
+let paused = false;
+let viewer = { nodes: [], starting: false };
+let openTab = route.tab;
+
+const reviewing = () => route.view === "events";
+const manyNodes = () => viewer.nodes.length > 1;
+
+const grid = new Grid({
+  enlarged(tile) {
+    if (tile) tune(tile);
+    // Another camera would stay frozen at whatever frame it had last, or blank.
+    setPaused(false);
+  },
+  selected: redraw,
+  dismiss: (tile) => link.dismiss(tile.source),
+});
+
 const link = new Link({
-  hello({ declarations, presets, events }) {
-    byId("offline").hidden = true;
-    buildControls(declarations, presets);
+  hello(hello) {
+    viewer = hello;
+    showConnected();
+    buildControls(hello.declarations, hello.presets);
+    showLegend(hello.declarations);
+    offerKinds(hello.kinds);
     clearEvents();
-    events.forEach(listEvent);
+    for (const event of hello.events) listEvent(event, manyNodes());
   },
 
   status({ nodes, cameras }) {
-    showNodes(nodes);
-    offerNodes(nodes.map(({ address }) => address));
-    grid.showCameras(cameras);
-    for (const { address, stale, revision } of nodes) if (!stale) nodeAt(address).follow(revision);
+    showNodes(nodes, viewer.starting);
+    offerNodes(viewer.nodes, cameras);
+    grid.showCameras(cameras, manyNodes());
+    for (const camera of paused ? cameras : []) if (camera.steering) grid.find(camera).steering = camera.steering;
+    for (const { address, stale, seen, revision } of nodes) {
+      if (stale) nodeAt(address).lose(seen ? "The node is silent." : "No node is connected.");
+      else nodeAt(address).follow(revision);
+    }
+    showPanels();
   },
 
   frame(frame) {
-    if (isPressed(byId("pause"))) return frame.picture.close();
-    grid.showFrame(frame);
-    offerMaps(grid.tiles.filter((tile) => tile.frame && !tile.element.hidden).map((tile) => tile.frame));
+    const known = grid.find(frame);
+    if (paused) return frame.picture.close();
+    const tile = grid.tileOf(frame);
+    const first = !tile.frame;
+    if (!known) grid.arrange();
+    tile.show(frame);
+    if (first) showPanels();
+    else if (tile === grid.enlarged) inspect(tile, paused);
   },
 
   events({ events }) {
     for (const event of events) {
-      listEvent(event);
-      if (event.kind !== "scene_change") continue;
+      listEvent(event, manyNodes());
       // The frame that carried the flag may have been skipped.
-      for (const tile of grid.tiles) if (tile.name === event.camera) tile.flagSceneChange();
+      if (event.kind === "scene_change") grid.find(event)?.flagSceneChange();
     }
   },
 
-  async lost() {
-    for (const tile of grid.tiles) tile.markStale("no connection");
-    byId("nodes").replaceChildren();
-    const response = await fetch("page/icon.svg", { method: "HEAD", cache: "no-store" }).catch(() => null);
-    const textContent = response?.status === 401 ? "The viewer has a new token: open the address that it printed." : "Lost the connection to the viewer. Reconnecting…";
-    if (!byId("nodes").children.length) Object.assign(byId("offline"), { textContent, hidden: false });
+  lost() {
+    grid.disconnect();
+    for (const address of viewer.nodes) nodeAt(address).lose("The viewer cannot be reached.");
+    showDisconnected();
   },
 });
 
-function showNodes(nodes) {
-  const pills = nodes.map(({ address, stale, seen, processed, dropped, rejected }) => {
-    const state = element("b", {}, stale ? (seen ? "Stale" : "No node") : "Live");
-    const [done, lost, refused] = [processed, dropped, rejected].map((count) => count.toLocaleString());
-    const totals = `${done} processed · ${lost} dropped · ${refused} rejected`;
-    const detail = element("span", { className: "detail" }, seen && nodes.length === 1 ? ` · ${totals}` : "");
-    return element("li", { className: stale ? "stale" : "", title: totals }, state, address.replace("tcp://", ""), detail);
-  });
-  byId("nodes").replaceChildren(...pills);
-  const running = nodes.some(({ stale }) => !stale);
-  byId("waiting-for").textContent = running ? "Waiting for a camera" : "Waiting for a node";
-  byId("waiting-command").textContent = running ? "salnode camera 0" : "salnode run";
+function watch() {
+  link.watch({ paused: paused || reviewing(), only: reviewing() ? null : (grid.enlarged?.source ?? null) });
 }
 
-const tabs = document.querySelectorAll("[role=tab]");
-for (const tab of tabs) {
-  tab.onclick = () => {
-    for (const other of tabs) {
-      other.ariaSelected = other === tab;
-      byId(other.getAttribute("aria-controls")).hidden = other !== tab;
-    }
-  };
+function showPanels() {
+  offerMaps(grid.tiles.filter((tile) => tile.frame && !tile.element.hidden).map((tile) => tile.frame));
+  inspect(grid.enlarged, paused);
+  listZones(grid.enlarged);
 }
 
-byId("pause").onclick = () => {
-  const paused = !isPressed(byId("pause"));
-  setPressed(byId("pause"), paused);
-  byId("pause").textContent = paused ? "Paused" : "Pause";
-  link.watch({ paused });
-};
+function redraw() {
+  for (const tile of grid.tiles) tile.draw();
+  showPanels();
+}
 
-showLayerSwitches(() => grid.redraw());
-settingsEvents.addEventListener("change", () => grid.redraw());
+function setPaused(wanted) {
+  paused = wanted;
+  update(byId("pause"), { textContent: paused ? "Resume" : "Pause", className: paused ? "paused" : "" });
+  watch();
+  redraw();
+}
+
+function showRoute() {
+  document.body.classList.toggle("reviewing", reviewing());
+  for (const [view, shown] of [["live", !reviewing()], ["review", reviewing()]]) {
+    const anchor = byId(`to-${view}`);
+    byId(view).hidden = !shown;
+    anchor.ariaCurrent = shown ? "page" : null;
+    // Each view's link leads back to where it was left.
+    if (shown) anchor.href = addressOf({ ...route, visit: null });
+  }
+  if (openTab !== (openTab = route.tab) && grid.enlarged) useTool(grid.enlarged, null);
+  showTab();
+  grid.arrange();
+  watch();
+  showPanels();
+  showReview(reviewing());
+}
+
+byId("to-live").onclick = byId("to-review").onclick = follow;
+byId("pause").onclick = () => setPaused(!paused);
+showLayerSwitches(redraw);
+settingsEvents.addEventListener("change", () => {
+  // A frame that came ahead of its settings finds them now, before later changes push them out.
+  for (const { frame, node } of grid.tiles) if (frame) settingsBehind(frame, node);
+  redraw();
+});
+onRoute(showRoute);
+showRoute();

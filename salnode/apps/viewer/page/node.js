@@ -1,9 +1,20 @@
 // A node as the page knows it: its settings, and the requests that change them.
 
+const REMEMBERED_SETTINGS = 8;
+
 const nodes = new Map();
 
-/** Fires `change` when a node's settings have changed. */
+/** Fires `change` when a node's settings have changed, or whether they can be. */
 export const settingsEvents = new EventTarget();
+const announce = () => settingsEvents.dispatchEvent(new Event("change"));
+
+export const valueAt = (settings, key) => key.split(".").reduce((table, name) => table?.[name], settings);
+
+/** A camera's entry of a table by names, which may be such as "constructor". */
+const entry = (table, name) => (table && name !== null && Object.hasOwn(table, name) ? table[name] : undefined);
+
+/** What one of a node's `versions` has in force for a camera, or with null for those that have no settings of their own. */
+export const inForce = (version, camera) => entry(version.cameras, camera) ?? version.settings;
 
 export function nodeAt(address) {
   if (!nodes.has(address)) nodes.set(address, new AttentionNode(address));
@@ -11,9 +22,10 @@ export function nodeAt(address) {
 }
 
 class AttentionNode {
-  settings = null;
-  toml = "";
-  problem = "";
+  /** The settings of late, newest first, since a frame may have been made just before a change. */
+  versions = [];
+  /** Why it cannot be tuned now, if it cannot. */
+  problem = "No node is connected.";
   #revision = null;
   #queue = Promise.resolve();
 
@@ -21,64 +33,53 @@ class AttentionNode {
     this.address = address;
   }
 
-  value(key) {
-    return key.split(".").reduce((table, name) => table?.[name], this.settings);
+  get toml() {
+    return this.versions[0]?.toml ?? "";
   }
 
-  zones(camera) {
-    return this.settings?.cameras[camera]?.ignore ?? [];
+  settingsOf(camera) {
+    return this.versions.length ? inForce(this.versions[0], camera) : null;
   }
 
-  sharedZones() {
-    return this.value("camera.ignore") ?? [];
+  /** What a camera does not share with the others. */
+  ownSettings(camera) {
+    return entry(this.settingsOf(null)?.cameras, camera) ?? {};
   }
 
-  setZones(camera, zones) {
-    return this.change({ cameras: { [camera]: { ignore: zones } } });
-  }
-
-  change(changes) {
-    return this.#ask({ op: "set", changes });
-  }
-
-  preferHue(hue_deg) {
-    return this.#ask({ op: "prefer_hue", hue_deg });
-  }
-
-  steer(op, camera, id) {
-    return this.#ask({ op, camera, id });
+  /** Change the settings of one camera, or with null the node's. */
+  change(camera, changes) {
+    return this.ask({ op: "set", changes: camera === null ? changes : { cameras: { [camera]: changes } } });
   }
 
   /** Read the settings again if `salnode set`, another browser or a restart has given them a new revision. */
   async follow(revision) {
     if (revision === this.#revision) return;
     this.#revision = revision;
-    try {
-      await this.#ask({ op: "get" });
-    } catch (error) {
-      this.#revision = null;
-      this.problem = `This node cannot be tuned from here: ${error.message}.`;
-      settingsEvents.dispatchEvent(new Event("change"));
-    }
+    await this.ask({ op: "get" }).catch((error) => this.lose(`This node cannot be tuned from here: ${error.message}.`));
+  }
+
+  lose(problem) {
+    this.#revision = null;
+    if (this.problem !== (this.problem = problem)) announce();
   }
 
   /** Requests go one at a time, so that the last one made is the one that stands. */
-  #ask(request) {
+  ask(request) {
     const answer = this.#queue.then(() => this.#send(request));
     this.#queue = answer.catch(() => {});
     return answer;
   }
 
   async #send(request) {
-    const response = await fetch("control", {
-      method: "POST",
-      headers: { "Content-Type": "application/json" },
-      body: JSON.stringify({ node: this.address, ...request }),
+    const body = JSON.stringify({ node: this.address, ...request });
+    const response = await fetch("control", { method: "POST", headers: { "Content-Type": "application/json" }, body }).catch(() => {
+      throw new Error("the viewer cannot be reached");
     });
-    if (!response.ok) throw new Error(await response.text());
-    const { settings, toml } = await response.json();
-    if (toml === this.toml) return;
-    Object.assign(this, { settings, toml });
-    settingsEvents.dispatchEvent(new Event("change"));
+    if (!response.ok) throw Object.assign(new Error(await response.text()), { refused: response.status === 400 });
+    const version = await response.json();
+    const changed = version.toml !== this.toml;
+    if (changed) this.versions = [version, ...this.versions].slice(0, REMEMBERED_SETTINGS);
+    if (this.problem !== (this.problem = "") || changed) announce();
+    return version;
   }
 }

@@ -1,56 +1,47 @@
-// Drawing, listing and removing a camera's ignore zones: [x, y, width, height] as shares of the frame.
+// The Zones tab: the enlarged camera's zones. Each is changed by its name, so other pages' zones are left alone.
 
-import { byId, element, isPressed, report, setPressed } from "./dom.js";
+import { byId, element, showList, showText, singleClick, update } from "./dom.js";
+import { useTool } from "./pointing.js";
+import { refuse } from "./toast.js";
+import { undoable } from "./undo.js";
+import { ZoneEditor } from "./zone-editor.js";
+import { zonesIn } from "./zone-shapes.js";
 
-const LEAST_SIDE = 0.01;
-
-export const isDrawing = () => isPressed(byId("draw-zone"));
-
-export function setDrawing(drawing) {
-  setPressed(byId("draw-zone"), drawing);
-  byId("draw-zone").textContent = drawing ? "Drag over the picture…" : "Draw a zone";
-  document.body.classList.toggle("drawing", drawing);
-}
-
+/** `tile` is null while no camera is enlarged. */
 export function listZones(tile) {
-  const { node, name } = tile;
-  const own = node.zones(name).map((zone, index) => {
-    const onclick = () => report(node.setZones(name, node.zones(name).toSpliced(index, 1)), "Zone removed.");
-    return element("li", {}, describe(zone), element("button", { onclick }, "Remove"));
-  });
-  const shared = node.sharedZones().map((zone) => element("li", {}, describe(zone), element("span", { className: "hint" }, "every camera")));
-  byId("zones").replaceChildren(...shared, ...own);
-  byId("draw-zone").disabled = !node.settings;
-  byId("draw-zone").onclick = () => {
-    setDrawing(!isDrawing());
-    tile.canvas.scrollIntoView({ block: "nearest", behavior: "smooth" });
-  };
+  const problem = tile ? tile.node.problem : "Choose a camera to see and draw its zones.";
+  showText(byId("no-zones"), problem);
+  update(byId("zone-overview"), { hidden: Boolean(problem) || tile.tool instanceof ZoneEditor });
+  if (problem) return;
+  const { node, name, source } = tile;
+  const own = zonesIn(node.ownSettings(name)).map((zone) => ({ ...zone, camera: name }));
+  const replaced = (zone) => zone.name && own.some((other) => other.name === zone.name);
+  const shared = zonesIn(node.settingsOf(null).camera).filter((zone) => !replaced(zone));
+  const zones = [...shared.map((zone) => ({ ...zone, camera: null })), ...own];
+  const drawable = Boolean(tile.frame);
+  showList(byId("zone-list"), zones.map((zone) => [zone, drawable, source]), ([zone]) => makeRow(tile, zone, drawable));
+  update(byId("draw-zone"), { disabled: !drawable, onclick: () => edit(tile, { camera: name }) });
 }
 
-/** Follow the drag that `pressed` starts, and add the zone that it spans. */
-export function dragZone(tile, pressed) {
-  const { canvas, node, name } = tile;
-  const corner = (event) => tile.shares(event).map((share) => Math.round(1000 * Math.max(0, Math.min(1, share))));
-  const [fromX, fromY] = corner(pressed);
-  canvas.setPointerCapture(pressed.pointerId);
-  canvas.onpointermove = (moved) => {
-    const [x, y] = corner(moved);
-    tile.draftZone = [Math.min(x, fromX), Math.min(y, fromY), Math.abs(x - fromX), Math.abs(y - fromY)].map((value) => value / 1000);
-    tile.draw();
+const edit = (tile, zone) => useTool(tile, new ZoneEditor(tile, zone));
+
+function makeRow(tile, zone, drawable) {
+  const { node } = tile;
+  const name = zone.name || "Unnamed rectangle";
+  const remove = () => {
+    byId("draw-zone").focus({ preventScroll: true });
+    undoable(node, node.ask({ op: "edit_zone", camera: zone.camera, old: zone.old }), `Removed “${name}”`).catch(refuse);
   };
-  canvas.onlostpointercapture = async () => {
-    canvas.onpointermove = canvas.onlostpointercapture = null;
-    const zone = tile.draftZone;
-    if (isDrawing() && zone && Math.min(zone[2], zone[3]) >= LEAST_SIDE) {
-      await report(node.setZones(name, [...node.zones(name), zone]), "Zone added. Copy as TOML, under Tune, to keep it.");
-      setDrawing(false);
-    }
-    tile.draftZone = null;
-    tile.draw();
-  };
+  return element(
+    "li",
+    { className: zone.action },
+    element("span", {}, name, element("small", {}, describe(zone))),
+    element("button", { ariaLabel: `Edit ${name}`, disabled: !drawable, onclick: (event) => event.detail > 1 || edit(tile, zone) }, "Edit"),
+    element("button", { ariaLabel: `Remove ${name}`, onclick: singleClick(remove) }, "Remove"),
+  );
 }
 
-function describe(zone) {
-  const [x, y, width, height] = zone.map((share) => `${Math.round(100 * share)}%`);
-  return `${width} × ${height} at ${x}, ${y}`;
+function describe({ action, kinds, min_inside_s, camera }) {
+  const alert = `Alerts on ${kinds.join(", ") || "anything"}${min_inside_s ? ` after ${min_inside_s} s` : ""}`;
+  return (action === "ignore" ? "Ignored" : alert) + (camera === null ? ", on every camera" : "");
 }
