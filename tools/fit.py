@@ -115,6 +115,17 @@ def fit_faces(**options: Any) -> None:
     faces.fit(**options)
 
 
+@fit.command("change")
+@with_sets
+@start_option
+@with_run(steps=5000)
+def fit_change(**options: Any) -> None:
+    """The change network, on generated pairs of a frame and its background."""
+    from tools.fitting import change
+
+    change.fit(**options)
+
+
 @fit.command("contours")
 @click.argument("folder", type=FOLDER)
 @click.option("--context", default="", help="The context weights that it will run beside, if your own.")

@@ -95,6 +95,9 @@ class Scenes:
         """A person, vehicle, animal or thing cut from a photo, or a drawn shape."""
         return generated.pick(rng, self._actors if rng.random() < 0.7 else self._cutouts, 0.88)
 
+    def any_passer_by(self, rng: Generator) -> generated.Cutout:
+        return generated.pick(rng, self._upright if rng.random() < 0.6 else self._vehicles, 1)
+
     def _object_photo(self, rng: Generator) -> Sample:
         sample = _any(self.sets.objects, rng)
         size, box = np.array(sample.instances.shape[::-1], float), np.array(cv2.boundingRect(sample.instances), float)
