@@ -4,12 +4,14 @@ Coordinates are pixels of the frame as it arrived: x right, y down, (0, 0) the c
 """
 
 from collections.abc import Sequence
+from functools import cached_property
+from itertools import pairwise, repeat
 from typing import Any, Literal, get_args
 
 import numpy as np
 from msgspec import Struct, field
 
-from salnode.arrays import Array, Bools, Bytes, Floats
+from salnode.arrays import Array, Bools, Bytes, Floats, Ints
 
 Box = tuple[int, int, int, int]
 """x, y, width, height in whole pixels: `image[y : y + height, x : x + width]`."""
@@ -107,6 +109,36 @@ class Crop(Struct, frozen=True, eq=False):
         return mapped.astype(np.float32).reshape(found.shape if found.size else (0, 4))
 
 
+class RegionTable(Struct, frozen=True, eq=False, dict=True):
+    """Regions as arrays, from which `Result.regions` is made when it is read."""
+
+    names: list[str]
+    importance: Floats
+    factors: Floats
+    """(regions, names)."""
+    boxes: Ints
+    areas: Floats
+
+    @cached_property
+    def items(self) -> list[Region]:
+        factors = map(dict, map(zip, repeat(self.names), self.factors.tolist()))
+        return list(
+            map(Region, self.importance.tolist(), factors, map(tuple, self.boxes.tolist()), self.areas.tolist())
+        )
+
+
+class ContourTable(Struct, frozen=True, eq=False, dict=True):
+    """The same for contours: all their points, where each one starts, and where the last ends."""
+
+    points: Floats
+    starts: Ints
+
+    @cached_property
+    def items(self) -> list[Floats]:
+        points = self.points.copy()
+        return [points[start:end] for start, end in pairwise(self.starts.tolist())]
+
+
 class Result(Struct, frozen=True, eq=False, kw_only=True):
     """Everything about one frame. A part that a subscriber did not ask for is empty."""
 
@@ -146,3 +178,18 @@ class Result(Struct, frozen=True, eq=False, kw_only=True):
         across = (2 * np.arange(self.width) + 1) * columns // (2 * self.width)
         painted: Array = values[self.labels].take(across, axis=1).take(down, axis=0)
         return painted
+
+
+def _made_when_read(name: str) -> None:
+    """Let a list of `Result` be given as a table. Most readers want only the path, and are spared making the list."""
+    slot = getattr(Result, name)
+
+    def read(result: Result) -> Any:
+        value = slot.__get__(result)
+        return value.items if isinstance(value, RegionTable | ContourTable) else value
+
+    setattr(Result, name, property(read))
+
+
+_made_when_read("regions")
+_made_when_read("contours")

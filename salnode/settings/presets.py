@@ -41,8 +41,9 @@ PRESETS: dict[str, dict[str, Any]] = {
         "crops": {"padding": 1.75},
     },
     "monitor": {
-        "weights": _NOTHING_FITTED | {"change": 9.0, "context": 2.5, "likeness": 2.0},
+        "weights": _NOTHING_FITTED | {"change": 12.0, "context": 1.5, "person": 1.0, "vehicle": 1.0, "likeness": 2.0},
         "tracking": {"fixed_camera": True},
-        "ranking": {"bias": -5.0, "threshold": 0.5, "seam": 0.4},
+        "ranking": {"bias": -7.5, "threshold": 0.5, "fixations": 16},
+        "events": {"min_area": 0.0003},
     },
 }

@@ -106,7 +106,7 @@ class Tracking(Section, frozen=True):
     )
     linger_s: Annotated[float, about("How long a lost fixation stays on the path.", 0, 5, "s")] = 0.0
     half_life_s: Annotated[float, about("Smoothing of importance and rank.", 0, 5, "s")] = 0.15
-    absorb_s: Annotated[float, about("How long a thing lies still before `change` accepts it.", 1, 86_400, "s")] = 30.0
+    absorb_s: Annotated[float, about("How long a thing lies still before it is at `rest`.", 1, 86_400, "s")] = 30.0
 
 
 class Gaze(Section, frozen=True):
@@ -133,6 +133,7 @@ class Crops(Section, frozen=True):
 class Models(Section, frozen=True):
     context: Annotated[str, about("A file of your own context weights; empty for the shipped ones.")] = ""
     faces: Annotated[str, about("A file of your own face weights.")] = ""
+    change: Annotated[str, about("A file of your own weights for change.")] = ""
     contours: Annotated[str, about("A file of your own contour weights.")] = ""
     smallest_head: Annotated[int, about("The least height of a head to find.", 10, 1000, "pixels of the frame")] = 24
     face_pixels: Annotated[int, about("Faces are sought at this size or more.", 4096, 2_100_000, "pixels")] = 102_400

@@ -3,38 +3,54 @@
 import operator
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from salnode.arrays import Array, Bytes, Floats
+from salnode.arrays import Array, Bytes
 from salnode.bearings import pinhole
-from salnode.result import Event, Result
+from salnode.result import Event, Fixation, Result
 from salnode.settings import Calibration, Settings
 from salnode.vision.contours import energy_contours, fitted_contours, support
+from salnode.vision.contours.tracing import Polylines
+from salnode.vision.cues.background import Change
 from salnode.vision.cues.depth import working_depth
 from salnode.vision.cues.extractor import CueExtractor, Cues
 from salnode.vision.cues.extractor import needed_size as needed_size
+from salnode.vision.cues.motion import STILL
 from salnode.vision.image import as_bgr, check_image, working_size
 from salnode.vision.importance.heads import head_targets
 from salnode.vision.importance.ranking import rank_regions
 from salnode.vision.importance.scene import Scene
-from salnode.vision.importance.targets import find_targets
+from salnode.vision.importance.targets import Targets, find_targets
 from salnode.vision.levels import Window
 from salnode.vision.nn.runtime import network_for
 from salnode.vision.report import Report
 from salnode.vision.segmentation import segment
 from salnode.vision.tracking.attention import Attention, Frame
-from salnode.vision.tracking.events import EventDetector, PendingEvents
+from salnode.vision.tracking.events import EventDetector, Pending
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.pose import Pose, rotation_of
+from salnode.vision.tracking.resting import RestDetector
 from salnode.vision.tracking.search import sought_in
 
 SHORTEST_STEP_S = 0.001
 """Frames closer in time count as this far apart."""
 BRIEF_GAP_S, USUAL_GAPS, LONGEST_GAP_S = 2.5, 3, 90.0
 """A frame follows on from the last after a brief gap, or after a few times the gap before, up to the longest."""
+
+
+@dataclass(slots=True)
+class _Analysis:
+    """Of one frame. It stands for the next ones too, while they show nothing new."""
+
+    cues: Cues
+    scene: Scene
+    targets: Targets
+    report: Report
+    lines: Polylines | None = None
 
 
 class Pipeline:
@@ -45,6 +61,7 @@ class Pipeline:
         self.camera = camera
         self._extractor, self._attention = CueExtractor(), Attention(first_id)
         self._window, self._events = Window(), EventDetector()
+        self._rest = RestDetector(self._events, self._attention.tracker)
         self._seq, self._stamp_ns, self._gap_s = -1, 0, LONGEST_GAP_S
         self._sizes: tuple[tuple[int, int], ...] = ()
         self.configure(Settings() if settings is None else settings)
@@ -118,21 +135,16 @@ class Pipeline:
             self._window.follow(image_bgr, elapsed_s)
 
         view = View(self.as_bgr(image_bgr), frame_size)
-        cues = self._extractor.extract(view.image_bgr, frame_size, size, elapsed_s, depth)
-        segments = segment(cues.guided_lab, settings.segmentation)
-        sought = self._attention.sought
-        scene = Scene(segments, settings.ranking, cues.planes, cues.maps, sought.colours if sought else None)
-        ranked = rank_regions(scene, settings.weights)
-        by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
-        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked)
-        tracks, members = self._attention.track(Frame(view, scene, cues.ego_motion, pose, elapsed_s), targets, settings)
-
-        report = Report(frame_size, segments, ranked)
+        shrunk = self._extractor.shrink(view.image_bgr, frame_size, size, self._rest.occupancy, elapsed_s)
+        ego, scene_change = shrunk.change.ego if shrunk.change else STILL, False
+        if shrunk.is_new or depth is not None:
+            cues = self._extractor.extract(shrunk, depth)
+            self._analysis, ego, scene_change = self._analyse(cues, frame_size), cues.ego_motion, cues.scene_change
+        scene, report = self._analysis.scene, self._analysis.report
+        frame = Frame(view, scene, ego, pose, elapsed_s, self._extractor.describing)
+        tracks, members = self._attention.track(frame, self._analysis.targets, settings)
         path = report.located(report.path(tracks, members, settings.crops.padding, lens), lens, pose, depth)
-        tracked = path if settings.tracking.enabled else []
-        events = self._events.step(
-            tracks, tracked, self._attention.known, cues.scene_change, segments.labels.size, settings.events
-        )
+        events = self._detect_events(tracks, path, shrunk.change, scene_change)
         return Result(
             camera=self.camera,
             seq=seq,
@@ -144,16 +156,26 @@ class Pipeline:
             regions=report.regions(),
             path=path,
             gaze=self._attention.gaze(tracks, path, elapsed_s, settings),
-            contours=self._contours(cues, scene, report) if contours else [],
+            contours=self._contours() if contours else [],
             steering=self._attention.steering(tracks),
-            scene_change=cues.scene_change,
+            scene_change=scene_change,
             events=self._stamped(events),
         )
+
+    def _analyse(self, cues: Cues, frame_size: tuple[int, int]) -> _Analysis:
+        settings, sought = self._settings, self._attention.sought
+        segments = segment(cues.guided_lab, settings.segmentation)
+        colours, visitors = sought.colours if sought else None, self._rest.occupancy.visitors
+        scene = Scene(segments, settings.ranking, cues.planes, cues.maps, colours, visitors)
+        ranked = rank_regions(scene, settings.weights)
+        by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
+        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked)
+        return _Analysis(cues, scene, targets, Report(frame_size, segments, ranked))
 
     def hold(self, id: int | None = None, *, box: Sequence[float] | None = None) -> int:
         """Keep the gaze on a track, or on what is in a box of the last frame, until `release`. Gives its id."""
         self._check_steerable()
-        return self._attention.hold(id, box, self._extractor.describing)
+        return self._attention.hold(id, box)
 
     def dismiss(self, id: int) -> None:
         """Keep this track off the path until it ends or `release` is called."""
@@ -167,6 +189,7 @@ class Pipeline:
             raise ValueError(
                 "these settings cannot look for anything: that needs weights.likeness, and objects or regions"
             )
+        self._extractor.renew()
         if id is not None and image is None:
             self._attention.look_for(id)
         elif image is not None and id is None:
@@ -178,12 +201,13 @@ class Pipeline:
     def release(self, what: str | int | None = None) -> None:
         """Undo `hold`, `dismiss` and `look_for`; or only the one that is named, or the dismissal of one id."""
         self._attention.release(what)
+        self._extractor.renew()
 
     def finish(self) -> list[Event]:
         """End every track, as when the camera is gone. Gives their `leave` events. A held thing stays held."""
         self._sizes = ()
         self._attention.forget()
-        return self._stamped(self._events.leave_events(set()))
+        return self._stamped(self._events.leave_events(set()) + self._rest.finish())
 
     def _check_steerable(self) -> None:
         if not self._settings.tracking.enabled:
@@ -205,14 +229,31 @@ class Pipeline:
         optics = self._settings.camera
         return optics.calibration or (pinhole(*frame_size, optics.fov_deg) if optics.fov_deg else sent)
 
-    def _contours(self, cues: Cues, scene: Scene, report: Report) -> list[Floats]:
-        settings = self._settings.contours
-        if self._contour_network:
-            return report.contours(fitted_contours(self._contour_network, cues.lab, scene, settings))
-        return report.contours(energy_contours(cues.image_bgr, scene, settings)) if settings.method != "none" else []
+    def _detect_events(self, tracks: Array, path: list[Fixation], change: Change | None, cut: bool) -> list[Pending]:
+        settings, known, analysis = self._settings, self._attention.known, self._analysis
+        if analysis.scene.planes.change is None:
+            pending = self._rest.finish()
+        else:
+            absorb_s = settings.tracking.absorb_s
+            pending = self._rest.step(tracks, path, known, analysis.scene, analysis.report, change, absorb_s)
+        tracked = path if settings.tracking.enabled else []
+        return pending + self._events.step(tracks, tracked, known, self._rest.muted, cut, self._sizes, settings)
 
-    def _stamped(self, pending: PendingEvents) -> list[Event]:
-        return [Event(kind, self.camera, self._seq, self._stamp_ns, fixation) for kind, fixation in pending]
+    def _contours(self) -> Any:
+        settings, analysis = self._settings.contours, self._analysis
+        if settings.method == "none":
+            return []
+        if analysis.lines is None and self._contour_network:
+            analysis.lines = fitted_contours(self._contour_network, analysis.cues.lab, analysis.scene, settings)
+        elif analysis.lines is None:
+            analysis.lines = energy_contours(analysis.cues.image_bgr, analysis.scene, settings)
+        return analysis.report.contours(analysis.lines)
+
+    def _stamped(self, pending: list[Pending]) -> list[Event]:
+        return [
+            Event(kind, self.camera, self._seq, self._stamp_ns, fixation, zone=zone, alert=alert)
+            for kind, fixation, zone, alert in pending
+        ]
 
 
 def analyze(image_bgr: Array, settings: Settings | None = None) -> Result:

@@ -1,19 +1,19 @@
 """Put what the stages found, in working pixels, into the frame's own terms."""
 
 import math
-from itertools import pairwise, repeat
+from itertools import repeat
+from typing import Any
 
 import numpy as np
 from msgspec.structs import replace
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.bearings import bearings, pixels_to_rays
-from salnode.result import KINDS, Fixation, Region
+from salnode.result import KINDS, ContourTable, Fixation, RegionTable
 from salnode.settings import Calibration
 from salnode.vision.contours.tracing import Polylines
 from salnode.vision.importance.ranking import Ranked
-from salnode.vision.kernels import f32, inlined, kernel
-from salnode.vision.kernels.graphs import renumbered
+from salnode.vision.kernels import f32, inlined, kernel, unsigned
 from salnode.vision.segmentation import Segments
 from salnode.vision.tracking.aiming import is_resting
 from salnode.vision.tracking.pose import Pose
@@ -27,27 +27,43 @@ class Report:
         rows, columns = segments.labels.shape
         self._scale = frame_size[0] / columns, frame_size[1] / rows
         self._order = (-ranked.importance).argsort(kind="stable")
-        self._rank, self._boxes, self._areas = _in_order(
-            self._order, segments.geometry.bounds, segments.graph.sums, *self._scale
+        self._labels, *columns = _in_order(
+            self._order,
+            segments.labels,
+            ranked.importance,
+            ranked.factors,
+            segments.geometry.bounds,
+            segments.graph.sums,
+            *self._scale,
         )
+        self._columns = ranked.names, *columns
 
     def labels(self) -> Bytes:
-        return renumbered(self._segments.labels, self._rank).astype(np.uint8)
+        return self._labels.copy()
 
-    def regions(self) -> list[Region]:
-        order, ranked = self._order, self._ranked
-        factors = map(dict, map(zip, repeat(ranked.names), ranked.factors.T.take(order, axis=0).tolist()))
-        boxes = zip(*self._boxes.tolist(), strict=True)
-        return list(map(Region, ranked.importance.take(order).tolist(), factors, boxes, self._areas.tolist()))
+    def regions(self) -> Any:
+        """A table, which a `Result` takes in place of its list."""
+        return RegionTable(*self._columns)
 
-    def contours(self, lines: Polylines) -> list[Floats]:
-        points = _placed(lines.points, *self._scale, *self._size)
-        return [points[start:end] for start, end in pairwise(lines.starts.tolist())]
+    def contours(self, lines: Polylines) -> Any:
+        return ContourTable(_placed(lines.points, *self._scale, *self._size), lines.starts)
+
+    def boxed(self, id: int, bounds: Array) -> Fixation:
+        """A fixation for a box that has no track."""
+        left, top, right, bottom = (
+            (bounds * np.tile(self._scale, 2)).clip(0, self._size * 2).round().astype(int).tolist()
+        )
+        x, y, side = (left + right) // 2, (top + bottom) // 2, max(right - left, bottom - top, 1)
+        return Fixation(
+            id, x, y, (left, top, right - left, bottom - top), (x - side // 2, y - side // 2, side, side), 0.0, ()
+        )
 
     def located(
         self, path: list[Fixation], lens: Calibration | None, pose: Pose | None, depth_m: Floats | None
     ) -> list[Fixation]:
         """The path with its headings, ranges and positions. `depth_m` is at the working size, and 0 where unknown."""
+        if not path or (pose is None and depth_m is None):
+            return path
         points = [(fixation.x, fixation.y) for fixation in path]
         if pose:
             path = [replace(one, heading=heading) for one, heading in zip(path, pose.headings(points), strict=True)]
@@ -58,6 +74,8 @@ class Report:
 
     def path(self, tracks: Array, members: Bytes, padding: float, lens: Calibration | None) -> list[Fixation]:
         """The tracks as fixations. `members` is that of this frame's `Targets`."""
+        if not len(tracks):
+            return []
         labels, path, start = self._segments.labels, [], 0
         reals, wholes, regions = _fixations(tracks, members, labels, self._order, *self._size, padding)
         numbers, rows = regions.tolist(), reals.tolist()
@@ -119,17 +137,31 @@ def _fixations(
 
 
 @kernel
-def _in_order(order: Array, bounds: Ints, sums: Floats, across: float, down: float) -> tuple[Ints, Ints, Floats]:
-    """Each region's place in `order`; and in that order their (4, regions) boxes and their areas, in the frame."""
-    rank, boxes = np.empty(len(order), np.int32), np.empty((4, len(order)), np.int32)
-    areas = np.empty(len(order), np.float32)
-    for place in range(len(order)):
-        region = order[place]
-        rank[region], areas[place] = place, sums[region, 0] * across * down
+def _in_order(
+    order: Array,
+    labels: Ints,
+    importance: Floats,
+    factors: Floats,
+    bounds: Ints,
+    sums: Floats,
+    across: float,
+    down: float,
+) -> tuple[Bytes, Floats, Floats, Ints, Floats]:
+    """With the regions in this `order`: the labels, and the arrays of a `RegionTable`."""
+    count, flat = len(order), labels.reshape(-1)
+    rank, boxes, ranked = np.empty(count, np.uint8), np.empty((count, 4), np.int32), np.empty(len(flat), np.uint8)
+    values, areas = np.empty(count, np.float32), np.empty(count, np.float32)
+    rows = np.empty((count, len(factors)), np.float32)
+    for place, region in enumerate(order):
+        rank[region], values[place], areas[place] = place, importance[region], sums[region, 0] * across * down
+        for factor in range(len(factors)):
+            rows[place, factor] = factors[factor, region]
         for axis, scale in enumerate((across, down)):
-            boxes[axis, place] = math.ceil(bounds[region, axis] * scale - 0.5)
-            boxes[2 + axis, place] = math.ceil(bounds[region, 2 + axis] * scale - 0.5) - boxes[axis, place]
-    return rank, boxes, areas
+            boxes[place, axis] = math.ceil(bounds[region, axis] * scale - 0.5)
+            boxes[place, 2 + axis] = math.ceil(bounds[region, 2 + axis] * scale - 0.5) - boxes[place, axis]
+    for pixel in range(len(flat)):
+        ranked[pixel] = rank[unsigned(flat[pixel])]
+    return ranked.reshape(labels.shape), values, rows, boxes, areas
 
 
 @kernel

@@ -13,6 +13,7 @@ from numba.core import event
 
 from salnode.settings import PRESETS, Settings
 from salnode.system.children import cores, end_with_parent
+from salnode.vision.cues.background import Occupancy
 from salnode.vision.cues.extractor import CueExtractor
 from salnode.vision.pipeline import Pipeline
 
@@ -44,7 +45,7 @@ def precompile() -> None:
         extractor = CueExtractor()
         extractor.configure(Settings.preset(name))
         for frame in _FRAMES:
-            extractor.extract(frame, frame.shape[1::-1], frame.shape[1::-1], 0.04)
+            extractor.extract(extractor.shrink(frame, frame.shape[1::-1], frame.shape[1::-1], Occupancy(), 0.04))
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

@@ -14,6 +14,7 @@ from torch.nn import functional
 from salnode.arrays import Array, Bytes
 from salnode.settings import Settings
 from salnode.vision.contours.support import CUES, find_candidates
+from salnode.vision.cues.background import Occupancy
 from salnode.vision.cues.extractor import CueExtractor
 from salnode.vision.image import working_size
 from salnode.vision.importance.scene import Scene
@@ -40,7 +41,7 @@ def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> 
     extractor = CueExtractor()
     extractor.configure(settings)
     size = working_size(*image.shape[1::-1], settings.segmentation.working_pixels)
-    cues = extractor.extract(image, image.shape[1::-1], size, 0)
+    cues = extractor.extract(extractor.shrink(image, image.shape[1::-1], size, Occupancy(), 0))
     found = find_candidates(
         cues.lab, Scene(segment(cues.guided_lab, settings.segmentation), settings.ranking, cues.planes)
     )

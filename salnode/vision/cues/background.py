@@ -1,188 +1,221 @@
 """What a fixed camera usually sees, and what differs from it now."""
 
-import math
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from salnode.arrays import Array, Bools, Bytes, Floats, Ints
-from salnode.vision.cues.planes import Planes
-from salnode.vision.kernels import f32, kernel
+from salnode.arrays import Array, Bytes, Floats
+from salnode.vision.cues import registration
+from salnode.vision.cues.change import VARIANCE, compare
+from salnode.vision.cues.motion import STILL, EgoMotion
+from salnode.vision.cues.registration import CLIPPED, Fit, fit_exposure, reach_of, shifted
+from salnode.vision.kernels import f32, inlined, kernel
 from salnode.vision.kernels.decay import decay
-from salnode.vision.segmentation.regions import border_pixels
+from salnode.vision.nn.runtime import Network
 
-FAINTEST = 9.0
-"""Grey levels under which nothing counts as changed."""
-DEVIATIONS = 4.0
-DRIFT_HALF_LIFE_S = 2.0
-SETTLE_S = 0.4
-"""After a scene change, while the exposure or the mount comes to rest, each frame replaces the background."""
-SQUARE = np.ones((3, 3), np.uint8)
-SHADOW = 0.7
-"""The `change` of what may be a shadow. It may also be a grey thing, so it is not ignored."""
+MEAN_HALF_LIFE_S, VARIANCE_HALF_LIFE_S = 1.5, 3.0
+SHAKEN, UPSET = 0.015, 0.25
+"""The unexplained shares of a frame at which the camera may have moved, and at which the light or view has changed."""
+BETTER = 0.85
+"""A new offset must leave less than this of what the old one left unexplained."""
+LEAST_OFFSET, MOST_OFFSET, STEADY_S = 0.25, 8.0, 2.0
+"""In pixels. The background itself is moved once its offset is beyond the second, or has stood for this long."""
+SAME_STRUCTURE, SAME_VIEW, LEAST_STRUCTURE, ALL_NEW = 0.6, 0.25, 0.02, 0.6
+"""The correlation at which structure is the same. A view is the same if `SAME_VIEW` of its structure is; one with
+less than `LEAST_STRUCTURE` is another if `ALL_NEW` of it is unexplained."""
+FAINT = 0.2
+"""The chance of a change under which a pixel is learnt."""
+HEAL_S, STEADY_LEVELS = 0.4, 14.0
+"""Where a thing has gone, the frame becomes the background once it has stayed within these levels for this long."""
+MOST_SQUARE = 400.0
+"""No one frame adds more than this to four times a pixel's variance."""
+NO_BOXES = np.zeros((0, 4))
+_AROUND = np.ones((3, 3), np.uint8)
+
+
+class Occupancy(NamedTuple):
+    """What tracking knows, as (boxes, 4) bounds in working pixels."""
+
+    tracked: Array = NO_BOXES
+    """Nothing in these is learnt."""
+    at_rest: Array = NO_BOXES
+    """These are background from now on."""
+    visitors: Array = NO_BOXES
+    """People and animals that the background may hold, since they were there when it was learnt."""
+
+
+class Change(NamedTuple):
+    arrived: Floats
+    """The chance that a pixel is on something new."""
+    ego: EgoMotion = STILL
+    quiet: bool = True
+    """Whether nothing has arrived or gone."""
+    healed: Array | None = None
+    """True where something that has gone was just taken out of the background."""
 
 
 class BackgroundModel:
-    """A running mean and variance of each pixel, learnt only where nothing has changed."""
+    """A running mean and variance of each pixel, kept where the camera first pointed, and learnt where all is quiet."""
 
     def __init__(self) -> None:
-        self._mean: Floats = np.zeros((0, 0, 0), np.float32)
-        self._settle_s = 0.0
+        self._model: Floats = np.zeros((0, 0, 0), np.float32)
 
-    def _restart(self, image: Floats, objects: Floats) -> Floats:
-        self._mean, self._previous, self._first_objects = image.copy(), image, objects > 0.15
-        self._variance, self._still_s = np.zeros((2, *image.shape[1:]), np.float32)
-        self._log_gain = self._age_s = self._usual_share = 0.0
-        return np.zeros(image.shape[1:], np.float32)
+    def _restart(self, image: Floats) -> Floats:
+        self._model, self._previous = _as_background(image), image[1]
+        self._timers, self._busy = np.zeros((2, *image.shape[1:]), np.float32), np.zeros(image.shape[1:], np.uint8)
+        self._offset, self._age_s, self._steady_s = STILL.camera, 0.0, 0.0
+        return np.zeros_like(image[0])
 
-    def step(self, image_bgr: Bytes, planes: Planes, elapsed_s: float, absorb_s: float) -> tuple[Floats, bool]:
-        """The `change` factor at each pixel, and whether the scene as a whole is changing."""
-        image = np.array(cv2.split(image_bgr), np.float32)
-        objects = np.zeros_like(image[0]) if planes.context is None else planes.context
-        self._settle_s -= elapsed_s
-        if self._mean.shape != image.shape or self._settle_s > 0:
-            return self._restart(image, objects), self._settle_s > 0
-        gains = _median((image[:, ::5, ::5] + 4) / (self._mean[:, ::5, ::5] + 4))
-        self._mean *= gains[:, None, None]
-        self._log_gain = self._log_gain * decay(elapsed_s, 0.5) + math.log(float(gains.mean()))
-        noise = float(_median(np.square(image[:, ::5, ::5] - self._mean[:, ::5, ::5])).mean()) / 0.455
-        change, squares = _compare(image, self._mean, self._variance, noise)
-        if planes.ignored is not None:
-            change *= 1 - planes.ignored
-        changed = cv2.medianBlur((change > 0.5).view(np.uint8), 3)
-        if abs(self._log_gain) > 0.15 or self._all_different(changed, image, noise, elapsed_s):
-            self._settle_s = SETTLE_S
-            return self._restart(image, objects), True
-        count, numbered = cv2.connectedComponents(changed)
-        blobs = np.asarray(numbered, np.int32)
-        pictures = np.array([image, self._mean, self._previous]).reshape(3, 3, -1)
-        outlined, vacant = find_ghosts(blobs, count, pictures)
+    def step(
+        self,
+        network: Network,
+        image_bgr: Bytes,
+        ignored: Floats | None,
+        occupancy: Occupancy,
+        elapsed_s: float,
+        absorb_s: float,
+    ) -> Change:
+        image = _as_planes(image_bgr)
+        if self._model.shape[1:] != image.shape[1:]:
+            return Change(self._restart(image))
+        busy = self._busy if ignored is None else self._busy | (ignored > 0)
+        view, fit, ego = self._registered(image, busy, elapsed_s)
+        before = None if view is self._model else view.copy()
+        upset = fit.unexplained > UPSET or fit.switched
+        if upset:
+            registration.recolour(image, view, busy)
+            correlation, textured = registration.shared_structure(image, view)
+            if _is_another_view(correlation, textured & (busy <= busy.min()), fit):
+                return Change(self._restart(image), STILL._replace(cut=True))
+        if ignored is not None:
+            np.copyto(view[:3], image, where=ignored > 0)
+        arrived, gone = compare(network, image, view)
+        if upset:  # the network was not fitted on this much
+            arrived *= (correlation < SAME_STRUCTURE) | (self._busy > 0)
+            gone[:] = 0
+        if ignored is not None:
+            arrived *= 1 - ignored
+            gone *= 1 - ignored
+        self._busy = np.asarray(cv2.dilate(_changed(arrived, gone), _AROUND), np.uint8)
         self._age_s += elapsed_s
-        rate = max(1 - decay(elapsed_s, DRIFT_HALF_LIFE_S), elapsed_s / (self._age_s + elapsed_s + 1e-9))
-        state = (self._mean, self._variance, self._still_s)
-        near = cv2.dilate(changed, SQUARE)
-        # What was in view from the start stays joined to its own ghost while it moves off, so outlines cannot tell.
-        ghosts = (outlined.take(blobs) | self._first_objects) & (objects < 0.3) & (near > 0)
-        ghosts = np.maximum(ghosts, cv2.dilate((outlined & vacant).take(blobs).view(np.uint8), SQUARE))
-        _learn(*state, image, self._previous, squares, near, ghosts, noise, rate, elapsed_s, absorb_s)
-        self._previous = image
-        return change * (near > ghosts), False
-
-    def _all_different(self, changed: Array, image: Floats, noise: float, elapsed_s: float) -> bool:
-        """Whether half the picture changed, even if evenly enough to pass for noise; or the camera was knocked."""
-        share = cv2.countNonZero(changed) / changed.size
-        if share > 0.5 or (noise > 60 and noise > 6 * _grain(image)):
-            return True
-        usual, self._usual_share = self._usual_share, share + decay(elapsed_s, 0.5) * (self._usual_share - share)
-        if share < 0.01 + 1.5 * usual:  # a knock is sudden
-            return False
-        edges = cv2.morphologyEx(self._mean[1], cv2.MORPH_GRADIENT, np.ones((2, 2), np.uint8)) > 20 + 5 * math.sqrt(
-            noise
+        rates = [
+            max(1 - decay(elapsed_s, half_life_s), elapsed_s / (self._age_s + elapsed_s))
+            for half_life_s in (MEAN_HALF_LIFE_S, VARIANCE_HALF_LIFE_S)
+        ]
+        rates = [1.0, 0.0] if upset else rates
+        healed, heals, changes = _learn(
+            *(view, self._timers, image, self._previous, gone, self._busy),
+            *(occupancy.tracked, occupancy.at_rest, *rates, elapsed_s, absorb_s),
         )
-        before, after = self._mean[1], image[1]
-        difference = cv2.absdiff(before, after)
-        if np.count_nonzero(edges & (difference > FAINTEST)) <= 0.3 * np.count_nonzero(edges) or min(after.shape) < 8:
-            return False
-        # Traffic also changes most edges, but no one shift of the background accounts for it.
-        spread = cv2.moments(changed, binaryImage=True)
-        if math.sqrt((spread["mu20"] + spread["mu02"]) / spread["m00"]) < 0.2 * max(changed.shape):
-            return False
-        moved = cv2.absdiff(_aligned(before, after), after)
-        return bool(np.count_nonzero(moved > 2 * FAINTEST) < 0.4 * np.count_nonzero(difference > 2 * FAINTEST))
+        if before is not None:
+            self._model += shifted(view - before, -self._offset, np.zeros_like(view))
+            np.maximum(self._model, 0, out=self._model)
+        self._previous = image[1]
+        return Change(arrived, ego, not changes, healed if heals else None)
+
+    def _registered(self, image: Floats, busy: Bytes, elapsed_s: float) -> tuple[Floats, Fit, EgoMotion]:
+        """The background as the camera would now see it, which may be the model itself; and how the camera moved."""
+        view, ego = self._view(image, self._offset), STILL
+        fit = fit_exposure(image, view, busy)
+        self._steady_s += elapsed_s
+        if fit.unexplained > SHAKEN:
+            offset = registration.find_offset(image, self._model)
+            offset = offset if reach_of(offset, image.shape) > LEAST_OFFSET else STILL.camera
+            if offset is not self._offset:
+                other_view = self._view(image, offset)
+                if (other := fit_exposure(image, other_view, busy)).unexplained < BETTER * fit.unexplained:
+                    view, fit, ego = other_view, other, STILL._replace(camera=offset - self._offset)
+                    self._offset, self._steady_s = offset, 0.0
+        registration.apply_gains(self._model, fit.gains)
+        if view is not self._model:
+            view = self._view(image, self._offset)
+            if self._steady_s > STEADY_S or reach_of(self._offset, image.shape) > MOST_OFFSET:
+                self._model, self._offset = view, STILL.camera
+        return view, fit, ego
+
+    def _view(self, image: Floats, offset: Floats) -> Floats:
+        return self._model if offset is STILL.camera else shifted(self._model, offset, _as_background(image))
 
 
-def _aligned(before: Floats, after: Floats) -> Array:
-    """`before`, shifted to lie on `after`, which fills what comes into view."""
-    (x, y), _ = cv2.phaseCorrelate(before.copy(), after.copy())
-    if math.hypot(x, y) > 0.25 * max(after.shape):  # too little overlap to prove anything
-        return before
-    move = np.array([[1, 0, x], [0, 1, y]])
-    return cv2.warpAffine(before, move, after.shape[::-1], after.copy(), borderMode=cv2.BORDER_TRANSPARENT)
+def _is_another_view(correlation: Array, textured: Array, fit: Fit) -> bool:
+    if textured.mean() < LEAST_STRUCTURE:
+        return fit.unexplained > ALL_NEW and bool(np.median(correlation) < SAME_STRUCTURE)
+    return bool((correlation[textured] > SAME_STRUCTURE).mean() < SAME_VIEW)
 
 
-def _median(planes: Array) -> Floats:
-    values = planes.reshape(len(planes), -1)
-    return np.partition(values, values.shape[1] // 2, axis=1)[:, values.shape[1] // 2]
-
-
-def _grain(image: Floats) -> float:
-    """The variance that sensor noise could have, judged from neighbouring pixels of one frame."""
-    return float(_median(np.square(image - np.roll(image, 1, axis=2))[:, ::5, ::5]).mean()) / 0.91
-
-
-@kernel
-def _compare(image: Floats, mean: Floats, variance: Floats, noise: float) -> tuple[Floats, Floats]:
-    """The change from 0 to 1, half at the threshold; and the mean squared difference over the channels."""
-    _, height, width = image.shape
-    change, squares = np.empty((height, width), np.float32), np.empty((height, width), np.float32)
-    one, third = f32(1), f32(1 / 3)
-    for y in range(height):
-        for x in range(width):
-            blue, green, red = image[0, y, x], image[1, y, x], image[2, y, x]
-            old_blue, old_green, old_red = mean[0, y, x], mean[1, y, x], mean[2, y, x]
-            square = third * ((blue - old_blue) ** 2 + (green - old_green) ** 2 + (red - old_red) ** 2)
-            limit = f32(FAINTEST**2) + f32(DEVIATIONS**2) * max(variance[y, x], f32(noise))
-            dimmed = (blue + green + red + one) / (old_blue + old_green + old_red + one)
-            tinted = (blue - dimmed * old_blue) ** 2 + (green - dimmed * old_green) ** 2 + (red - dimmed * old_red) ** 2
-            shadow = (dimmed > f32(0.35)) & (dimmed < one) & (tinted < limit)
-            ratio = (square / limit) ** 2
-            change[y, x] = min(ratio / (one + ratio), f32(SHADOW) if shadow else one)
-            squares[y, x] = square
-    return change, squares
+def _as_background(image: Floats) -> Floats:
+    return np.concatenate([image, np.zeros_like(image[:1])])
 
 
 @kernel
-def find_ghosts(blobs: Ints, count: int, pictures: Floats) -> tuple[Bools, Bools]:
-    """For each blob: whether its outline is more of an edge in the background than now, and whether it is vacant.
+def _as_planes(image_bgr: Bytes) -> Floats:
+    height, width, _ = image_bgr.shape
+    planes, levels = np.empty((3, height * width), np.float32), image_bgr.reshape(-1)
+    blue, green, red = planes[0], planes[1], planes[2]
+    for pixel in range(len(blue)):
+        blue[pixel], green[pixel], red[pixel] = levels[3 * pixel], levels[3 * pixel + 1], levels[3 * pixel + 2]
+    return planes.reshape(3, height, width)
 
-    A vacant blob is at rest, or has hardly an outline.
 
-    `pictures` is (3, channels, pixels): this frame, the background and the last frame.
-    """
-    outlines = np.zeros((count, 3), np.float32)
-    flat, ends = blobs.reshape(-1), border_pixels(blobs)
-    for step in range(len(ends)):
-        one, other = ends[step, 0], ends[step, 1]
-        blob = max(flat[one], flat[other])
-        for channel in range(3):
-            now = pictures[0, channel, one] - pictures[0, channel, other]
-            outlines[blob, 0] += abs(now)
-            outlines[blob, 1] += abs(pictures[1, channel, one] - pictures[1, channel, other])
-            outlines[blob, 2] += abs(now - pictures[2, channel, one] + pictures[2, channel, other])
-    outlined, vacant = np.zeros(count, np.bool_), np.zeros(count, np.bool_)
-    for blob in range(1, count):
-        outlined[blob] = outlines[blob, 0] < 0.85 * outlines[blob, 1]
-        vacant[blob] = outlines[blob, 2] < 0.05 * outlines[blob, 1] or outlines[blob, 0] < 0.4 * outlines[blob, 1]
-    return outlined, vacant
+@kernel
+def _changed(arrived: Floats, gone: Floats) -> Bytes:
+    return (np.maximum(arrived, gone) > f32(FAINT)).view(np.uint8)
 
 
 @kernel
 def _learn(
-    mean: Floats,
-    variance: Floats,
-    still_s: Floats,
+    background: Floats,
+    timers: Floats,
     image: Floats,
     previous: Floats,
-    squares: Floats,
-    changed: Array,
-    gone: Array,
-    noise: float,
-    rate: float,
+    gone: Floats,
+    busy: Bytes,
+    tracked: Array,
+    at_rest: Array,
+    mean_rate: float,
+    variance_rate: float,
     elapsed_s: float,
     absorb_s: float,
-) -> None:
-    """Drift where nothing changed. Take the picture whole where something has left, or has lain still for long."""
-    height, width = variance.shape
-    zero, steady = f32(0), f32(FAINTEST**2 + 2 * DEVIATIONS**2 * noise)
-    rates = np.empty(width, np.float32)
+) -> tuple[Array, int, int]:
+    """Drift where all is quiet. Take the frame whole where a thing has gone, is at rest, or has had no track for long.
+
+    `timers` has, for each pixel, how long a thing has been gone from it and how long it has been busy. Gives the
+    pixels that were healed, their count, and the count of busy ones.
+    """
+    height, width = busy.shape
+    healed, heals, changes = np.empty((height, width), np.bool_), 0, 0
+    rates, free, resting = np.empty((3, width), np.float32)
+    zero, one, step = f32(0), f32(1), f32(elapsed_s)
     for y in range(height):
+        _mark(free, tracked, y, one, zero)
+        _mark(resting, at_rest, y, zero, one)
+        gone_s, busy_s, variance = timers[0, y], timers[1, y], background[VARIANCE, y]
         for x in range(width):
-            resting = (changed[y, x] > 0) & ((image[1, y, x] - previous[1, y, x]) ** 2 < steady)
-            rested = still_s[y, x] + f32(elapsed_s)
-            still_s[y, x] = rested if resting else f32(0.5) * still_s[y, x]
-            drift = zero if changed[y, x] else f32(rate)
-            variance[y, x] += drift * (min(squares[y, x], f32(4) * variance[y, x] + f32(25)) - variance[y, x])
-            rates[x] = f32(1) if (gone[y, x] > 0) | (resting & (rested > f32(absorb_s))) else drift
+            steady = abs(image[1, y, x] - previous[y, x]) < f32(STEADY_LEVELS)
+            gone_s[x] = gone_s[x] + step if (gone[y, x] > f32(0.5)) & steady else zero
+            busy_s[x] = (busy_s[x] + step) * free[x] if busy[y, x] else zero
+            healed[y, x] = gone_s[x] > f32(HEAL_S)
+            heals, changes = heals + healed[y, x], changes + busy[y, x]
+        for x in range(width):
+            quiet, square = zero if busy[y, x] else free[x], zero
+            for channel in range(3):
+                square += (image[channel, y, x] - min(background[channel, y, x], f32(255))) ** 2 * f32(1 / 3)
+            square = min(square, f32(4) * variance[x] + f32(MOST_SQUARE))
+            variance[x] += quiet * f32(variance_rate) * (square - variance[x])
+            whole = healed[y, x] | (busy_s[x] > f32(2 * absorb_s)) | (resting[x] > zero)
+            rates[x] = one if whole else quiet * f32(mean_rate)
         for channel in range(3):
+            now, usual = image[channel, y], background[channel, y]
             for x in range(width):
-                mean[channel, y, x] += rates[x] * (image[channel, y, x] - mean[channel, y, x])
+                usual[x] += zero if min(now[x], usual[x]) > f32(CLIPPED) else rates[x] * (now[x] - usual[x])
+    return healed, heals, changes
+
+
+@inlined
+def _mark(row: Floats, boxes: Array, y: int, outside: float, inside: float) -> None:
+    """Fill row `y` of a mask of boxes, each grown by a pixel."""
+    row[:] = outside
+    for box in boxes:
+        if box[1] - 1 <= y < box[3] + 1:
+            row[max(int(box[0]) - 1, 0) : max(int(box[2]) + 1, 0)] = inside

@@ -1,4 +1,4 @@
-"""What is known at each pixel before there are regions: fitted models, earlier frames, and zones to ignore."""
+"""What is known at each pixel before there are regions: fitted models, earlier frames, depth, and zones to ignore."""
 
 from typing import NamedTuple
 
@@ -7,14 +7,15 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.settings import Settings
-from salnode.vision.cues import context, context_v1, faces
-from salnode.vision.cues.background import BackgroundModel
+from salnode.vision.cues import change, context, context_v1, faces
+from salnode.vision.cues.background import BackgroundModel, Change, Occupancy
 from salnode.vision.cues.context import ContextMaps
 from salnode.vision.cues.depth import add_depth
 from salnode.vision.cues.descriptors import HeadDescriber
 from salnode.vision.cues.motion import STILL, EgoMotion, Motion, MotionEstimator
 from salnode.vision.cues.planes import Planes
 from salnode.vision.cues.smoothing import blend_along_flow
+from salnode.vision.cues.stillness import Stillness
 from salnode.vision.cues.zones import ignored_plane
 from salnode.vision.image import working_size
 from salnode.vision.nn.runtime import network_for
@@ -22,28 +23,52 @@ from salnode.vision.segmentation.features import to_lab
 from salnode.vision.shrink import shrink
 
 ZONE_GUIDANCE = 100.0
-PERSON_GUIDANCE = 2.0
+PERSON_GUIDANCE, CHANGE_GUIDANCE = 2.0, 2.0
 """Times `segmentation.guidance`. People in the distance are thin, and often coloured like what is behind them."""
+REFRESH_S = 1.0
+"""An analysis stands for no longer than this, however little changes."""
+CLOSER = 4
+"""A fixed camera's small tracks are looked at in up to this many times the working size."""
+
+
+class Shrunk(NamedTuple):
+    """A frame at the sizes that it has been shrunk to so far, and whether it shows anything new."""
+
+    source_bgr: Bytes
+    """What to shrink further sizes from."""
+    image_bgr: Bytes
+    """At the working size."""
+    squeezed_bgr: Bytes | None
+    """At the context network's."""
+    change: Change | None
+    """`None` unless it was compared with a background."""
+    is_new: bool
 
 
 class Cues(NamedTuple):
     image_bgr: Bytes
     """At the working size, like the planes."""
-    lab: Floats
-    """(3, height, width): its L*, a* and b*."""
     guided_lab: Floats
-    """The same memory, followed by the planes that regions should not straddle, in ΔE."""
+    """(3 + guides, height, width): its L*, a* and b*, then the planes that regions should not straddle, in ΔE."""
     planes: Planes
     maps: ContextMaps | None
     heads: list[faces.Head]
     ego_motion: EgoMotion
     scene_change: bool
 
+    @property
+    def lab(self) -> Floats:
+        return self.guided_lab[:3]
+
 
 def uses_context(settings: Settings) -> bool:
     weights = settings.weights
     fitted = weights.context, weights.gaze, weights.person, weights.vehicle, weights.animal, weights.thing
     return any(fitted) or settings.contours.method == "fitted"
+
+
+def uses_background(settings: Settings) -> bool:
+    return settings.tracking.enabled and bool(settings.weights.change)
 
 
 def needed_size(width: int, height: int, settings: Settings) -> tuple[int, int]:
@@ -53,6 +78,8 @@ def needed_size(width: int, height: int, settings: Settings) -> tuple[int, int]:
         sizes.append(faces.search_size(width, height, settings.models))
     if uses_context(settings):
         sizes.append((min(width, context.INPUT_SIZE[0]), min(height, context.INPUT_SIZE[1])))
+    if uses_background(settings):
+        sizes.append((min(width, CLOSER * sizes[0][0]), min(height, CLOSER * sizes[0][1])))
     return max(size[0] for size in sizes), max(size[1] for size in sizes)
 
 
@@ -60,56 +87,82 @@ class CueExtractor:
     """One camera's models and memory of pixels. Only what the settings give a use is worked out."""
 
     def __init__(self) -> None:
-        self._motion, self._background = MotionEstimator(), BackgroundModel()
+        self._motion, self._background, self._stillness = MotionEstimator(), BackgroundModel(), Stillness()
         self._describer = HeadDescriber()
         self._cells: Floats | None = None
+        self._uncompared_s, self._unanalysed_s, self._was_quiet = 0.0, 0.0, False
+        self._stale = True
 
     def configure(self, settings: Settings) -> None:
         """Take one camera's settings, or raise `ValueError` and keep the old ones."""
         weights, models, tracking = settings.weights, settings.models, settings.tracking
         shapes, needed = (context.SHAPE, context_v1.SHAPE), uses_context(settings) or tracking.enabled
         network = network_for("context", shapes, models.context) if needed else None
+        compares = network_for("change", (change.SHAPE,), models.change) if uses_background(settings) else None
         self._faces = network_for("faces", (faces.SHAPE,), models.faces) if weights.face else None
-        self._context = network if uses_context(settings) else None
+        self._context, self._change = network if uses_context(settings) else None, compares
         self.describing = network if tracking.enabled and network and network.outputs > 1 else None
-        """The network that gives appearances, if there is one."""
-        self._settings = settings
+        """The network that gives appearances and kinds for a part of a frame, if there is one."""
+        self._settings, self._stale = settings, True
         self._follows_motion = tracking.enabled and bool(weights.motion or not tracking.fixed_camera)
-        if not (tracking.enabled and weights.change):
+        if not compares:
             self._background = BackgroundModel()
         if not self._follows_motion:
             self._motion.forget()
 
+    def renew(self) -> None:
+        """Count the next frame as new, whatever it shows."""
+        self._stale = True
+
     def forget_motion(self) -> None:
         self._motion.forget()
+        self._stale = True
 
-    def extract(
+    def shrink(
         self,
         frame_bgr: Bytes,
         frame_size: tuple[int, int],
         size: tuple[int, int],
+        occupancy: Occupancy,
         elapsed_s: float,
-        depth_m: Floats | None = None,
-    ) -> Cues:
-        """Shrink a frame of `frame_size`, or a reduced copy of it, to the working `size`, and work out its planes."""
-        settings, weights, tracking = self._settings, self._settings.weights, self._settings.tracking
-        planes, heads = Planes(ignored=ignored_plane(settings.camera, size)), []
+    ) -> Shrunk:
+        """Shrink a frame of `frame_size`, or a reduced copy of it, to the working `size`, and see if it is new."""
+        settings, squeezed, found = self._settings, None, None
         if self._faces:
             frame_bgr = resized(frame_bgr, faces.search_size(*frame_size, settings.models))
-            heads = faces.find_heads(self._faces, frame_bgr, size[0])
-            if self.describing:
-                heads = self._describer.step(self.describing, frame_bgr, heads, frame_bgr.shape[1] / size[0], elapsed_s)
-            planes.face = faces.paint_heads(heads, size[::-1])
-        maps = None
-        if self._context:
+        between = all(size[axis] <= context.INPUT_SIZE[axis] <= frame_size[axis] for axis in range(2))
+        if self._context and between and not self._change:  # it has all the detail needed, and is far quicker to read
             squeezed = resized(frame_bgr, context.INPUT_SIZE)
-            model = context if self._context.shape == context.SHAPE else context_v1
-            maps = model.predict_context(self._context, squeezed)
-            if all(size[axis] <= context.INPUT_SIZE[axis] <= frame_size[axis] for axis in range(2)):
-                frame_bgr = squeezed  # it has all the detail that is needed, and is far quicker to read
-        image_bgr = shrink(frame_bgr, size, skip_rows=True)
+        image_bgr = shrink(frame_bgr if squeezed is None else squeezed, size, skip_rows=True)
+        self._uncompared_s += elapsed_s
+        self._unanalysed_s += elapsed_s
+        due = self._stale or self._unanalysed_s >= REFRESH_S or len(occupancy.at_rest) > 0
+        is_new = not (settings.tracking.enabled and self._stillness.step(image_bgr, elapsed_s)) or due
+        if self._change and is_new:
+            ignored, absorb_s = ignored_plane(settings.camera, size), settings.tracking.absorb_s
+            found = self._background.step(self._change, image_bgr, ignored, occupancy, self._uncompared_s, absorb_s)
+            is_new = due or found.ego.cut or self._follows_motion or not (found.quiet and self._was_quiet)
+            self._uncompared_s, self._was_quiet = 0.0, found.quiet
+        return Shrunk(frame_bgr, image_bgr, squeezed, found, is_new)
+
+    def extract(self, shrunk: Shrunk, depth_m: Floats | None = None) -> Cues:
+        """Work out the planes of a frame that is new."""
+        settings, weights, tracking = self._settings, self._settings.weights, self._settings.tracking
+        source_bgr, image_bgr, squeezed, found, _ = shrunk
+        elapsed_s, self._unanalysed_s, self._stale = self._unanalysed_s, 0.0, depth_m is not None
+        size = image_bgr.shape[1], len(image_bgr)
+        planes, heads, maps = Planes(ignored=ignored_plane(settings.camera, size)), [], None
+        if self._faces:
+            heads = faces.find_heads(self._faces, source_bgr, size[0])
+            if self.describing:
+                scale = source_bgr.shape[1] / size[0]
+                heads = self._describer.step(self.describing, source_bgr, heads, scale, elapsed_s)
+            planes.face = faces.paint_heads(heads, size[::-1])
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
-        if maps:
+        if self._context:
+            model = context if self._context.shape == context.SHAPE else context_v1
+            squeezed = resized(source_bgr, context.INPUT_SIZE) if squeezed is None else squeezed
+            maps = model.predict_context(self._context, squeezed)
             if motion.flow is not None and motion.kept is not None and self._cells is not None:
                 blend_along_flow(maps.cells, self._cells, motion.flow, motion.kept)
             context.add_planes(planes, maps.cells, size)
@@ -118,18 +171,18 @@ class CueExtractor:
             planes.motion = np.asarray(cv2.resize(motion.factor, size), np.float32)
         ego_motion = STILL._replace(cut=motion.ego.cut) if tracking.fixed_camera else motion.ego
         scene_change = motion.ego.cut or motion.ego.relit
-        if tracking.enabled and weights.change:
-            planes.change, scene_change = self._background.step(image_bgr, planes, elapsed_s, tracking.absorb_s)
-            ego_motion = ego_motion._replace(cut=scene_change) if tracking.fixed_camera else ego_motion
+        if found:
+            planes.change, scene_change = found.arrived, found.ego.cut
+            ego_motion = found.ego if tracking.fixed_camera else ego_motion
         if depth_m is not None:
             add_depth(planes, depth_m)
-        guided = self._guided_lab(image_bgr, planes)
-        return Cues(image_bgr, guided[:3], guided, planes, maps, heads, ego_motion, scene_change)
+        return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, maps, heads, ego_motion, scene_change)
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance
-        weighted = [(plane, strength) for plane in (planes.context, planes.objectness, planes.change, planes.face)]
-        weighted += [(planes.person, PERSON_GUIDANCE * strength), (planes.ignored, ZONE_GUIDANCE)]
+        weighted = [(plane, strength) for plane in (planes.context, planes.objectness, planes.face)]
+        weighted += [(planes.person, PERSON_GUIDANCE * strength), (planes.change, CHANGE_GUIDANCE * strength)]
+        weighted += [(planes.ignored, ZONE_GUIDANCE)]
         guides = [(plane, weight) for plane, weight in weighted if plane is not None and weight]
         stack = to_lab(image_bgr, len(guides))
         for (plane, weight), room in zip(guides, stack[3:], strict=True):

@@ -59,8 +59,7 @@ class MotionEstimator:
         self._grey = None
 
     def step(self, image_bgr: Bytes, elapsed_s: float, half_life_s: float) -> Motion:
-        thumbnail = cv2.resize(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY), (2 * WIDTH, 2 * HEIGHT))
-        before, self._grey = self._grey, cv2.resize(thumbnail, SIZE, interpolation=cv2.INTER_AREA)
+        before, self._grey = self._grey, thumbnail(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY))
         motion = Motion() if before is None else self._between(self._grey, before, elapsed_s, half_life_s)
         self._factor = motion.factor
         return motion
@@ -80,6 +79,17 @@ class MotionEstimator:
         return Motion(
             ego, factor, flow, _blend(factor, carried, cv2.blur(mismatch, (3, 3)), decay(elapsed_s, half_life_s))
         )
+
+
+def thumbnail(grey: Array) -> Array:
+    """A picture on the grid of `SIZE`."""
+    return cv2.resize(cv2.resize(grey, (2 * WIDTH, 2 * HEIGHT)), SIZE, interpolation=cv2.INTER_AREA)
+
+
+def camera_between(grey: Array, before: Array) -> Floats:
+    """`EgoMotion.camera` from one `thumbnail` to another, judged by the detail of `grey`."""
+    pair = _match_brightness(grey, before)[0]
+    return np.asarray(fit_camera(find_flow(pair)[0], pair[0])[0] * _AS_SHARES, np.float32)
 
 
 @kernel

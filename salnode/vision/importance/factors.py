@@ -10,6 +10,7 @@ import numpy as np
 from salnode.arrays import Array, Floats
 from salnode.result import KINDS
 from salnode.vision.cues.faces import HEAD_ASPECT
+from salnode.vision.importance.change import change
 from salnode.vision.importance.osberger import border, centre, grey_contrast, shape
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, kernel
@@ -159,14 +160,13 @@ def _of_kind(kind: int, scene: Scene) -> Array | None:
 FACTORS: dict[str, Callable[[Scene], Array | None]] = {
     "context": lambda scene: scene.mean_of(scene.planes.context),
     "motion": lambda scene: scene.mean_of(scene.planes.motion),
-    "change": lambda scene: scene.mean_of(scene.planes.change),
     "nearness": lambda scene: scene.mean_of(scene.planes.nearness),
     "face": lambda scene: scene.mean_of(scene.planes.face),
     **{name: partial(_of_kind, kind) for kind, name in enumerate(KINDS)},
     **{
         factor.__name__: factor
         for factor in (
-            *(gaze, popout, backdrop, likeness),
+            *(gaze, popout, backdrop, change, likeness),
             *(foreground, contrast, hue, location, size, saturation, skin, ellipse),
             *(grey_contrast, shape, centre, border),
         )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Array, Floats, Ints
-from salnode.result import KINDS
+from salnode.vision.importance.objects import THING
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, kernel, unsigned
 
@@ -13,7 +13,6 @@ DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH = 1.5, 0.25, 0.6
 """In a point's score: full depth; each of its region's log odds; being at the centre."""
 DOUBT_COST, GAZE_WORTH, THING_GAZE_WORTH = range(3)
 P = np.array([9.0, 16.6667, 7.5], np.float32)
-THING = KINDS.index("thing")
 _NONE = np.zeros((0, 0), np.float32)
 
 

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from salnode.arrays import Floats, Ints
+from salnode.arrays import Array, Floats, Ints
 from salnode.settings.sections import Ranking
+from salnode.vision.cues.background import NO_BOXES
 from salnode.vision.cues.context import CHANNELS, ContextMaps
 from salnode.vision.cues.planes import Planes
 from salnode.vision.importance.objects import find_objects
@@ -22,10 +23,13 @@ class Scene:
         planes: Planes | None = None,
         maps: ContextMaps | None = None,
         sought: Floats | None = None,
+        visitors: Array = NO_BOXES,
     ) -> None:
         self.segments, self.ranking, self.planes, self.maps = segments, ranking, planes or Planes(), maps
         self.sought = sought
         """(colours, 3): the L*a*b* of the thing that is being looked for."""
+        self.visitors = visitors
+        """As in `Occupancy`."""
         graph = segments.graph
         self.areas = graph.areas.copy()
         self.means: Floats = graph.sums[:, 1 : 1 + segments.own_features] / graph.sums[:, :1]
@@ -39,6 +43,9 @@ class Scene:
         """Its mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
         self.steps: Floats = outlines[2]
         """The mean step in colour between the pixels on either side of its outline."""
+        ignored = self.planes.ignored
+        self.open_labels = segments.labels if ignored is None else np.where(ignored, np.int32(-1), segments.labels)
+        """The labels, with -1 where no point may be."""
         self._means_of: dict[int, Floats] = {}
         objectness = self.mean_of(self.planes.objectness)
         self.objects = find_objects(

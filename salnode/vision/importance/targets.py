@@ -8,7 +8,7 @@ import numpy as np
 from salnode.arrays import Array, Bools, Bytes, Floats, Ints
 from salnode.result import KINDS
 from salnode.vision.cues.context import APPEARANCE
-from salnode.vision.importance.objects import N_KINDS
+from salnode.vision.importance.objects import N_KINDS, THING
 from salnode.vision.importance.points import inner_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
@@ -19,6 +19,8 @@ from salnode.vision.kernels.graphs import root
 SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
 FAINTEST_CONTRAST = 5.0
+HOPELESS = 0.06
+"""A region with less than this share of the threshold is part of no target."""
 PULL = 0.5
 """A region pulls its object's point and importance toward its own by its odds to this power."""
 CORE = 1.0
@@ -27,7 +29,6 @@ USUAL_MARGIN = 9.0
 """Log odds beyond these come from a preference, and count in full at any size."""
 SIZE_POWER, CUT_POWER, LARGE, FRINGE = range(4)
 P = np.array([0.225, 3.375, 0.1, 0.5], np.float32)
-THING = KINDS.index("thing")
 
 TARGET = np.dtype(
     [
@@ -71,11 +72,7 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     salient = (ranked.importance >= ranking.threshold) & (scene.perimeters > 0)
     objects, (height, width) = scene.objects, segments.labels.shape
     if by_objects:
-        voted = (
-            objects.of_region
-            if planes.ignored is None
-            else np.where(ranked.importance > 0, objects.of_region, np.int32(-1))
-        )
+        voted = np.where(ranked.importance > ranking.threshold * HOPELESS, objects.of_region, np.int32(-1))
         group = group_regions(
             voted, objects.boxes, salient, graph.pairs, graph.borders, graph.sums, geometry.moments, P
         )

@@ -13,9 +13,10 @@ from salnode.vision.cues.motion import EgoMotion
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets, box_target
 from salnode.vision.nn.runtime import Network
+from salnode.vision.tracking.closer_look import look_closer
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
-from salnode.vision.tracking.holding import Hold, best_overlap
+from salnode.vision.tracking.holding import SAME_BOX, Hold, best_overlap
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.search import Sought, main_colours
 from salnode.vision.tracking.tracker import Tracker
@@ -32,6 +33,8 @@ class Frame(NamedTuple):
     ego: EgoMotion
     pose: Pose | None
     elapsed_s: float
+    network: Network | None
+    """For a closer look at a part of it."""
 
 
 class Attention:
@@ -49,8 +52,12 @@ class Attention:
         scene, hold, length = frame.scene, self._hold, settings.ranking.fixations
         if frame.ego.cut and not frame.pose:
             self.forget()
+        if not (len(targets.table) or len(self.tracker.tracks) or self.tracker.fresh):
+            self._last, self.known = (frame, targets), set()
+            return self.tracker.tracks, targets.members
         tracker, held = self.tracker if settings.tracking.enabled else Tracker(0), -1
         if self.sought:
+            targets = targets._replace(table=targets.table.copy())
             boost = settings.weights.likeness / 2 * self.sought.likeness(targets.table).clip(0)
             targets.table["logit"] += boost
             targets.table["margin"] += boost
@@ -59,6 +66,9 @@ class Attention:
             shift = shifts[tracker.tracks["held"]].item()
             targets, held = hold.step(tracker.tracks, targets, scene, frame.view, shift, frame.elapsed_s)
         tracker.step(targets, held, scene, shifts, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking)
+        if scene.planes.change is not None:
+            look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
+        tracker.rank(scene, frame.elapsed_s, settings.tracking)
         self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
         self.known = set(ids) if settings.tracking.enabled else set()
         self._dismissed &= self.known
@@ -97,7 +107,7 @@ class Attention:
         self.tracker.forget()
         self.known = set(self.tracker.tracks["id"].tolist())
 
-    def hold(self, id: int | None, box: Sequence[float] | None, network: Network | None) -> int:
+    def hold(self, id: int | None, box: Sequence[float] | None) -> int:
         """Hold a track, or a box of the last frame, which may be a track's."""
         if (id is None) == (box is None):
             raise ValueError("hold takes either an id or a box")
@@ -113,12 +123,12 @@ class Attention:
             bounds = track["seen_bounds"].copy()
         else:
             bounds = _working_bounds(box, frame)
-            row = best_overlap(tracks["seen_bounds"] * (tracks["target"] >= 0)[:, None], bounds)
+            row = best_overlap(tracks["seen_bounds"] * (tracks["target"] >= 0)[:, None], bounds, SAME_BOX)
             if row < 0 and (target := box_target(frame.scene, bounds)) is None:
                 raise ValueError(f"the box {tuple(box)} is in a zone to ignore")
             id = int(tracks["id"][row]) if row >= 0 else self.tracker.add(target.table, frame.pose)  # type: ignore[union-attr]
         assert id is not None
-        self._hold = Hold(id, bounds, network, frame.view, frame.scene.segments.labels.shape)
+        self._hold = Hold(id, bounds, frame.network, frame.view, frame.scene.segments.labels.shape)
         self.tracker.tracks["held"] = self.tracker.tracks["id"] == id
         self._dismissed.discard(id)
         self.known.add(id)

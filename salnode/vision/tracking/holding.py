@@ -17,9 +17,9 @@ _THING = np.equal(KINDS, "thing")
 
 
 @kernel
-def best_overlap(boxes: Array, box: Array) -> int:
-    """The index of the one of (boxes, 4) that is the same as `box`, or -1."""
-    best, most = -1, SAME_BOX
+def best_overlap(boxes: Array, box: Array, least: float) -> int:
+    """The index of the one of (boxes, 4) that has the highest IoU with `box`, if that is above `least`; or -1."""
+    best, most = -1, least
     for index in range(len(boxes)):
         overlap = iou(boxes[index], box)
         if overlap > most:
@@ -58,7 +58,7 @@ class Hold:
         bounds = np.array([low.real, low.imag, high.real, high.imag]) / scale
         if not self.hidden:
             self._others = set(visible["id"].tolist())
-        index = -1 if self.hidden else best_overlap(targets.table["bounds"].copy(), bounds)
+        index = -1 if self.hidden else best_overlap(targets.table["bounds"].copy(), bounds, SAME_BOX)
         if index >= 0 and _holds_well(bounds, targets.table[index]["point"]):
             return targets, index
         own = None if self.hidden else box_target(scene, bounds, _THING if index < 0 else targets.table[index]["kinds"])

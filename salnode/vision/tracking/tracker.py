@@ -42,13 +42,13 @@ STIRRING, REVEALED_S = 0.1, 0.5
 
 class Tracker:
     def __init__(self, first_id: int) -> None:
-        self.next_id, self._fresh = first_id, True
+        self.next_id, self.fresh = first_id, True
         self.tracks: Array = np.zeros(0, TRACK)
         """In the order of the path."""
 
     def forget(self) -> None:
         """End every track but a held one."""
-        self.tracks, self._fresh = self.tracks[self.tracks["held"]], True
+        self.tracks, self.fresh = self.tracks[self.tracks["held"]], True
 
     def camera_shifts(self, camera: Floats, pose: Pose | None, shape: tuple[int, ...]) -> Array:
         """How far the camera moved each track: by its orientation if that is known, or else by the optical flow."""
@@ -73,19 +73,29 @@ class Tracker:
         settings: Tracking,
     ) -> None:
         """Take one frame's targets, of which `held` is the held track's. `camera` is `EgoMotion.camera`."""
-        labels, ignored = scene.segments.labels, scene.planes.ignored
-        labels = labels if ignored is None else np.where(ignored, np.int32(-1), labels)  # where no point may be
+        labels = scene.open_labels
         height, width = labels.shape
         pan = affine_shifts(np.array([complex(width, height) / 2]), camera, height, width).item() / elapsed_s
         tracks = predict(self.tracks, shifts, elapsed_s, settings.memory_s, settings.recall_s)
         match(tracks, targets.table, held, height, width, pose is not None, elapsed_s, P)
         _update(tracks, *targets, labels, pan, pose is not None, elapsed_s, settings.half_life_s)
         known = len(tracks)
-        tracks = _with_newcomers(tracks, targets.table, self.next_id, pan, height, width, elapsed_s * (not self._fresh))
+        tracks = _with_newcomers(tracks, targets.table, self.next_id, pan, height, width, elapsed_s * (not self.fresh))
         self.next_id += len(tracks) - known
-        self.tracks = _ranked(tracks, labels, self._fresh, elapsed_s, settings.linger_s)
-        self._fresh = False
+        self.tracks = tracks
         self._note_directions(pose)
+
+    def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
+        """After `step`: decide which tracks are shown, and in what order."""
+        self.tracks = _ranked(self.tracks, scene.open_labels, self.fresh, elapsed_s, settings.linger_s)
+        self.fresh = False
+
+    def end(self, id: int) -> None:
+        self.tracks = self.tracks[self.tracks["id"] != id]
+
+    def new_id(self) -> int:
+        self.next_id += 1
+        return self.next_id - 1
 
     def add(self, target: Array, pose: Pose | None) -> int:
         """Start a track for a table of one target, between frames. Gives its id."""
@@ -93,9 +103,8 @@ class Tracker:
             [self.tracks, _with_newcomers(self.tracks[:0], target, self.next_id, 0j, 1, 1, 0.0)]
         )
         self.tracks["target"][-1] = -1
-        self.next_id += 1
         self._note_directions(pose)
-        return self.next_id - 1
+        return self.new_id()
 
     def _note_directions(self, pose: Pose | None) -> None:
         if pose is None:
@@ -156,7 +165,8 @@ def _correct(track: Any, target: Any) -> None:
     track.area += learnt * (target.area - track.area)
     _approach(track.colour, target.colour, learnt)
     _approach(track.appearance, target.appearance, learnt)
-    _approach(track.kinds, target.kinds, max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2))
+    if not track.looks:
+        _approach(track.kinds, target.kinds, max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2))
     if track.kinds.max() > track.kinds[track.kind] + KIND_LEAD:
         track.kind = track.kinds.argmax()
 
@@ -226,7 +236,7 @@ def _ranked(tracks: Array, labels: Ints, fresh: bool, elapsed_s: float, linger_s
             track.shown = track.margin > FADED
         else:  # where a miss costs more than a false alarm, lost tracks linger and new ones do not wait
             needed = 0 if fresh or linger_s else LIKELY if confirmed else SURE if track.apart else np.inf
-            track.shown = track.margin >= needed
+            track.shown = track.margin >= needed and not track.doubted
         lead = OVERTAKE if fresh or not was_shown or track.overtaking_s + elapsed_s >= OVERTAKE_S else OUTRIGHT
         place, deserves = count, False
         for above in range(count - 1, -1, -1):

@@ -36,6 +36,9 @@ TRACK = np.dtype(
         ("drift", "c16"),
         ("contact_s", "f8"),  # time to contact; infinite unless it is on a collision course
         ("overtaking_s", "f8"),  # how long it has deserved a higher place
+        ("looks", "i8"),  # how many closer looks its kinds come from, and its age at the last
+        ("looked_s", "f8"),
+        ("doubted", "?"),  # whether it is kept off the path for now
         ("shown", "?"),  # whether it may be on the path
         ("apart", "?"),  # whether it began away from every other track, and so is not a piece of one
         ("novel", "?"),  # whether it came by itself, and was not revealed by the camera's turn or noticed late
