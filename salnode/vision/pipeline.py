@@ -138,7 +138,7 @@ class Pipeline:
         shrunk = self._extractor.shrink(view.image_bgr, frame_size, size, self._rest.occupancy, elapsed_s)
         ego, scene_change = shrunk.change.ego if shrunk.change else STILL, False
         if shrunk.is_new or depth is not None:
-            cues = self._extractor.extract(shrunk, depth)
+            cues = self._extractor.extract(shrunk, depth, 0 if depth_m is None else depth_m.shape[1])
             self._analysis, ego, scene_change = self._analyse(cues, frame_size), cues.ego_motion, cues.scene_change
         scene, report = self._analysis.scene, self._analysis.report
         frame = Frame(view, scene, ego, pose, elapsed_s, self._extractor.describing)

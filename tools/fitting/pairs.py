@@ -24,7 +24,7 @@ class Pairs:
     def draw(self, rng: Generator) -> tuple[Bytes, Array]:
         """The network's input; and what has arrived, what has gone, and each pixel's weight."""
         place = self._place(rng)
-        usual, now, variance = weather.stir(place, rng) if rng.random() < 0.35 else (place, place, 0.0)
+        usual, now, variance = weather.stir(place, rng) if rng.random() < 0.4 else (place, place, 0.0)
         before, after = generated.empty_scene(usual.copy()), generated.empty_scene(now.copy())
         self._add_things(before, after, rng)
         usual, now = (weather.with_shadows(scene, rng) for scene in (before, after))

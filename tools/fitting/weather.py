@@ -23,20 +23,32 @@ def _times(image: Array, gain: Array) -> Floats:
     return image * cv2.merge([gain] * 3)
 
 
+def _sampled(image: Array, grid: Floats) -> Array:
+    return cv2.remap(image, grid, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+
 def stir(place: Bytes, rng: Generator) -> tuple[Bytes, Bytes, Floats]:
     """A part of the place sways like foliage or glitters like water. Gives its mean, one moment, and its variance."""
     part = (2 * _field(rng, 3) + rng.uniform(0, 2)).clip(0, 1)
     is_water, grain = rng.random() < 0.25, int(log_uniform(rng, 3, 30))
     reach, glitter = log_uniform(rng, 0.3, 3.5), log_uniform(rng, 0.03, 0.3) * (is_water or rng.random() < 0.4)
-    if not is_water and rng.random() < 0.5:  # leaves in front of it
-        leaves = (4 * (_field(rng, int(rng.integers(20, 70))) + _field(rng, 6) * 0.7 + 2 * part - 2)).clip(0, 1)
-        paint = np.full_like(place, rng.uniform((0, 30, 10), (70, 140, 170)) * rng.uniform(0.3, 1.2))
-        place = cv2.blendLinear(paint, place, leaves, 1 - leaves)
+    leaves = None
+    if not is_water and rng.random() < 0.65:  # a layer in front, which may hide a bright sky
+        density = _field(rng, int(rng.integers(15, 70))) + _field(rng, int(rng.integers(4, 14))) * rng.uniform(0.5, 1.5)
+        leaves, reach = (3 * (density + 2 * part - rng.uniform(1, 2.5))).clip(0, 1), log_uniform(rng, 0.7, 6)
+        colour = rng.uniform((0, 20, 10), (80, 140, 170)) * rng.uniform(0.25, 1.2)
+        paint = cv2.convertScaleAbs(_times(np.full(place.shape, colour, np.float32), 1 + 0.35 * _field(rng, 60)))
+        if rng.random() < 0.5:
+            sky = (3 * _field(rng, 3) + 1).clip(0, 1)
+            place = cv2.blendLinear(np.full_like(place, rng.uniform((225, 200, 170), 255)), place, sky, 1 - sky)
     flicker = (int(rng.integers(8, 40)), int(rng.integers(30, 90))) if is_water else (int(rng.integers(20, 70)),) * 2
     moments = []
     for _ in range(4):
-        sway = _field(rng, grain, channels=2) * cv2.merge([reach * part] * 2)
-        moved = cv2.remap(place, _GRID + sway, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        grid = _GRID + _field(rng, grain, channels=2) * cv2.merge([reach * part] * 2)
+        moved = _sampled(place if leaves is None else paint, grid)
+        if leaves is not None:
+            cover = _sampled(leaves, grid)
+            moved = cv2.blendLinear(moved, place, cover, 1 - cover)
         moments.append(_times(moved, 1 + glitter * part * _field(rng, *flicker)))
     mean = (moments[0] + moments[1] + moments[2]) / 3
     variance = cv2.blur(sum(np.square(moment[..., 1] - mean[..., 1]) for moment in moments[:3]) / 2, (3, 3))

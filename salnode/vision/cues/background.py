@@ -42,7 +42,7 @@ class Occupancy(NamedTuple):
     at_rest: Array = NO_BOXES
     """These are background from now on."""
     visitors: Array = NO_BOXES
-    """People and animals that the background may hold, since they were there when it was learnt."""
+    """People that the background may hold, since they were there when it was learnt."""
 
 
 class Change(NamedTuple):
@@ -202,7 +202,7 @@ def _learn(
             for channel in range(3):
                 square += (image[channel, y, x] - min(background[channel, y, x], f32(255))) ** 2 * f32(1 / 3)
             square = min(square, f32(4) * variance[x] + f32(MOST_SQUARE))
-            variance[x] += quiet * f32(variance_rate) * (square - variance[x])
+            variance[x] += free[x] * f32(variance_rate) * (square - variance[x])
             whole = healed[y, x] | (busy_s[x] > f32(2 * absorb_s)) | (resting[x] > zero)
             rates[x] = one if whole else quiet * f32(mean_rate)
         for channel in range(3):

@@ -22,7 +22,7 @@ from salnode.vision.nn.runtime import network_for
 from salnode.vision.segmentation.features import to_lab
 from salnode.vision.shrink import shrink
 
-ZONE_GUIDANCE = 100.0
+ZONE_GUIDANCE, BODY_GUIDANCE = 100.0, 200.0
 PERSON_GUIDANCE, CHANGE_GUIDANCE = 2.0, 2.0
 """Times `segmentation.guidance`. People in the distance are thin, and often coloured like what is behind them."""
 REFRESH_S = 1.0
@@ -145,8 +145,8 @@ class CueExtractor:
             self._uncompared_s, self._was_quiet = 0.0, found.quiet
         return Shrunk(frame_bgr, image_bgr, squeezed, found, is_new)
 
-    def extract(self, shrunk: Shrunk, depth_m: Floats | None = None) -> Cues:
-        """Work out the planes of a frame that is new."""
+    def extract(self, shrunk: Shrunk, depth_m: Floats | None = None, depth_width: int = 0) -> Cues:
+        """Work out the planes of a frame that is new. `depth_m` is at the working size, and came this wide."""
         settings, weights, tracking = self._settings, self._settings.weights, self._settings.tracking
         source_bgr, image_bgr, squeezed, found, _ = shrunk
         elapsed_s, self._unanalysed_s, self._stale = self._unanalysed_s, 0.0, depth_m is not None
@@ -175,14 +175,14 @@ class CueExtractor:
             planes.change, scene_change = found.arrived, found.ego.cut
             ego_motion = found.ego if tracking.fixed_camera else ego_motion
         if depth_m is not None:
-            add_depth(planes, depth_m)
+            add_depth(planes, depth_m, depth_width)
         return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, maps, heads, ego_motion, scene_change)
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance
         weighted = [(plane, strength) for plane in (planes.context, planes.objectness, planes.face)]
         weighted += [(planes.person, PERSON_GUIDANCE * strength), (planes.change, CHANGE_GUIDANCE * strength)]
-        weighted += [(planes.ignored, ZONE_GUIDANCE)]
+        weighted += [(planes.ignored, ZONE_GUIDANCE), (planes.body_shades, BODY_GUIDANCE)]
         guides = [(plane, weight) for plane, weight in weighted if plane is not None and weight]
         stack = to_lab(image_bgr, len(guides))
         for (plane, weight), room in zip(guides, stack[3:], strict=True):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from salnode.arrays import Floats
+from salnode.arrays import Floats, Ints
 
 
 @dataclass(slots=True)
@@ -23,5 +23,9 @@ class Planes:
     change: Floats | None = None
     face: Floats | None = None
     nearness: Floats | None = None
+    bodies: Ints | None = None
+    """The convex bodies in the depth picture, numbered from 1."""
+    body_shades: Floats | None = None
+    """A level for each of those, which tells it from its neighbours."""
     ignored: Floats | None = None
     """1 in a zone to ignore."""

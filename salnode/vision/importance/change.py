@@ -3,13 +3,14 @@
 import numpy as np
 
 from salnode.arrays import Array, Floats, Ints
-from salnode.vision.importance.objects import ANIMAL, PERSON
+from salnode.vision.importance.objects import PERSON
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import kernel
 from salnode.vision.kernels.boxes import iou
 
-WHOLE, WHOLE_LIVING = 0.5, 0.2
-"""The changed share of an object at which all of it counts; and of a person or an animal, who may move only a limb."""
+WHOLE, WHOLE_PERSON, SURE_PERSON = 0.6, 0.2, 0.6
+"""The changed share of an object at which all of it counts; and of a person, who may move only a limb, and whose
+`person` factor is at least the last."""
 UNCHANGED_PART = 0.62
 """The factor of the rest of such an object."""
 SAME_VISITOR = 0.4
@@ -20,21 +21,22 @@ def change(scene: Scene) -> Array | None:
     own, objects = scene.mean_of(scene.planes.change), scene.objects
     if own is None:
         return None
-    return _by_objects(own, scene.areas, objects.of_region, objects.kinds, objects.boxes, scene.visitors)
+    return _by_objects(own, scene.areas, objects.of_region, objects.factors, objects.boxes, scene.visitors)
 
 
 @kernel
 def _by_objects(own: Floats, areas: Floats, of_region: Ints, kinds: Floats, boxes: Floats, visitors: Array) -> Floats:
     changed, whole, factor = np.zeros(len(boxes) + 1), np.full(len(boxes) + 1, 1e-9), own.copy()
+    person = np.zeros(len(boxes) + 1, np.bool_)
     for region, number in enumerate(of_region):
+        person[number] = kinds[PERSON, region] > SURE_PERSON
         changed[number] += own[region] * areas[region]
         whole[number] += areas[region]
     for number, box in enumerate(boxes):
-        living = kinds[number, PERSON] + kinds[number, ANIMAL] > 0.5
-        changed[number] = min(changed[number] / whole[number] / (WHOLE_LIVING if living else WHOLE), 1.0)
+        changed[number] = min(changed[number] / whole[number] / (WHOLE_PERSON if person[number] else WHOLE), 1.0)
         for visitor in visitors:
-            changed[number] = 1.0 if living and iou(box, visitor) > SAME_VISITOR else changed[number]
+            changed[number] = 1.0 if person[number] and iou(box, visitor) > SAME_VISITOR else changed[number]
     for region, number in enumerate(of_region):
         if number >= 0:
-            factor[region] += (1 - own[region]) * UNCHANGED_PART * changed[number] ** 2
+            factor[region] += (1 - own[region]) * UNCHANGED_PART * changed[number] ** 4
     return factor

@@ -7,6 +7,7 @@ from salnode.settings.sections import Ranking
 from salnode.vision.cues.background import NO_BOXES
 from salnode.vision.cues.context import CHANNELS, ContextMaps
 from salnode.vision.cues.planes import Planes
+from salnode.vision.importance.bodies import parted_by_depth
 from salnode.vision.importance.objects import find_objects
 from salnode.vision.kernels import f32, kernel, unsigned
 from salnode.vision.kernels.graphs import squared_distance
@@ -51,6 +52,8 @@ class Scene:
         self.objects = find_objects(
             segments, maps.cells if maps else _NO_VOTES, self.areas if objectness is None else objectness, ranking.seam
         )
+        if self.planes.bodies is not None:
+            self.objects = parted_by_depth(self.objects, segments, self.planes.bodies)
 
     def mean_of(self, plane: Floats | None) -> Floats | None:
         """Each region's mean of one of the `planes`."""

@@ -8,7 +8,7 @@ import numpy as np
 from salnode.arrays import Array, Bools, Bytes, Floats, Ints
 from salnode.result import KINDS
 from salnode.vision.cues.context import APPEARANCE
-from salnode.vision.importance.objects import N_KINDS, THING
+from salnode.vision.importance.objects import N_KINDS, PERSON, THING
 from salnode.vision.importance.points import inner_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
@@ -19,6 +19,8 @@ from salnode.vision.kernels.graphs import root
 SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
 FAINTEST_CONTRAST = 5.0
+UNVOTED = 0.1
+"""A region that is on no object counts this much toward its target being a mere thing."""
 HOPELESS = 0.06
 """A region with less than this share of the threshold is part of no target."""
 PULL = 0.5
@@ -43,6 +45,7 @@ TARGET = np.dtype(
         ("colour", "f4", 3),
         ("kinds", "f4", N_KINDS),
         ("appearance", "f4", APPEARANCE),  # of length 1, or 0 if unknown
+        ("shared", "?"),  # whether it is one track's part of a target that several share
     ],
     align=True,
 )
@@ -73,8 +76,10 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     objects, (height, width) = scene.objects, segments.labels.shape
     if by_objects:
         voted = np.where(ranked.importance > ranking.threshold * HOPELESS, objects.of_region, np.int32(-1))
+        # Under a fixed camera, what changes together is one thing, unless it is people.
+        distinct = objects.kinds[:, PERSON] > (-1 if planes.change is None else 0.5)
         group = group_regions(
-            voted, objects.boxes, salient, graph.pairs, graph.borders, graph.sums, geometry.moments, P
+            voted, objects.boxes, distinct, salient, graph.pairs, graph.borders, graph.sums, geometry.moments, P
         )
     else:
         # Patches of noise differ far less from each other than the pixels across their borders do.
@@ -119,24 +124,36 @@ def box_target(scene: Scene, bounds: Array, kinds: Array = _A_THING, logit: floa
         complex(x, y),
         np.pi / 4 * (right - left) * (bottom - top),
     )
-    row = logit, logit - threshold, area, 1, point, point, point, bounds, scene.means[middle, :3], kinds, 0
+    row = logit, logit - threshold, area, 1, point, point, point, bounds, scene.means[middle, :3], kinds, 0, False
     return Targets(np.array([row], TARGET), (inside * np.uint8(CORE_MEMBER))[None])
 
 
 @kernel
 def group_regions(
-    voted: Ints, boxes: Floats, salient: Bools, pairs: Ints, borders: Floats, sums: Floats, moments: Floats, P: Floats
+    voted: Ints,
+    boxes: Floats,
+    distinct: Bools,
+    salient: Bools,
+    pairs: Ints,
+    borders: Floats,
+    sums: Floats,
+    moments: Floats,
+    P: Floats,
 ) -> Ints:
     """Each region's group, named by one of its regions, or -1.
 
-    Regions that voted for one object are a group. Other salient ones form connected patches. A patch joins the object
-    that it borders most if it lies in that one's box or is a fringe of it, and is otherwise a group of its own.
+    Regions that voted for one object are a group. Other salient ones form connected patches, together with the objects
+    that are not `distinct`. A patch joins the object that it borders most if it lies in that one's box or is a fringe
+    of it, and is otherwise a group of its own.
     """
     count = len(voted)
     parent, first = np.arange(count).astype(np.int32), np.full(len(boxes), -1, np.int32)
+    salient = salient.copy()
     for region in range(count):
         if voted[region] >= 0:
             first[voted[region]] = parent[region] = region if first[voted[region]] < 0 else first[voted[region]]
+            if not distinct[voted[region]]:
+                voted[region], salient[region] = -1, True
     for one, other in pairs:
         if salient[one] and salient[other] and voted[one] < 0 and voted[other] < 0:
             parent[root(parent, one)] = root(parent, other)
@@ -196,14 +213,19 @@ def _measure(
         pulls[group[region]] += pull * area
         for channel in range(3):
             target.colour[channel] += sums[region, 1 + channel]
+        for kind in range(N_KINDS):
+            target.kinds[kind] += area * (
+                kinds[voted[region], kind] if voted[region] >= 0 else UNVOTED * (kind == THING)
+            )
     for number, target in enumerate(table):
         if target.area:
             target.centre, target.focus = target.centre / target.area, target.focus / pulls[number]
             target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area
+            total = target.kinds.sum()
             for kind in range(N_KINDS):
-                target.kinds[kind] = kinds[voted[number], kind] if voted[number] >= 0 else kind == THING
+                target.kinds[kind] /= total
     return table
 
 

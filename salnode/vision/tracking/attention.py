@@ -65,7 +65,9 @@ class Attention:
         if hold:
             shift = shifts[tracker.tracks["held"]].item()
             targets, held = hold.step(tracker.tracks, targets, scene, frame.view, shift, frame.elapsed_s)
-        tracker.step(targets, held, scene, shifts, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking)
+        targets = tracker.step(
+            targets, held, scene, shifts, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
+        )
         if scene.planes.change is not None:
             look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
         tracker.rank(scene, frame.elapsed_s, settings.tracking)

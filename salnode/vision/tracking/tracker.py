@@ -15,6 +15,7 @@ from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
 from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import P, match
+from salnode.vision.tracking.occlusion import resolve_occlusions
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import affine_shifts, predict, turned_shifts
 from salnode.vision.tracking.tracks import TRACK
@@ -34,6 +35,8 @@ PLAIN_ERROR = 1.5
 """An error of this many pixels is no noise, and corrects the centre in full."""
 RESIZED, MERGED = 0.25, 0.1
 """Logs of a ratio of areas: at which a shift of centre counts half as velocity; at which two tracks may have merged."""
+SHARED_TRUST = 0.3
+"""How far a track's velocity follows its part of a shared target."""
 KIND_LEAD = 0.2
 """The chance by which another kind must lead to rename a track."""
 STIRRING, REVEALED_S = 0.1, 0.5
@@ -71,19 +74,25 @@ class Tracker:
         pose: Pose | None,
         elapsed_s: float,
         settings: Tracking,
-    ) -> None:
-        """Take one frame's targets, of which `held` is the held track's. `camera` is `EgoMotion.camera`."""
+    ) -> Targets:
+        """Take one frame's targets, of which `held` is the held track's. `camera` is `EgoMotion.camera`.
+
+        Gives the targets that the tracks now index.
+        """
         labels = scene.open_labels
         height, width = labels.shape
         pan = affine_shifts(np.array([complex(width, height) / 2]), camera, height, width).item() / elapsed_s
         tracks = predict(self.tracks, shifts, elapsed_s, settings.memory_s, settings.recall_s)
         match(tracks, targets.table, held, height, width, pose is not None, elapsed_s, P)
+        if scene.planes.change is not None:
+            targets = Targets(*resolve_occlusions(tracks, *targets, scene.segments.geometry.bounds, elapsed_s))
         _update(tracks, *targets, labels, pan, pose is not None, elapsed_s, settings.half_life_s)
         known = len(tracks)
         tracks = _with_newcomers(tracks, targets.table, self.next_id, pan, height, width, elapsed_s * (not self.fresh))
         self.next_id += len(tracks) - known
         self.tracks = tracks
         self._note_directions(pose)
+        return targets
 
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
@@ -157,11 +166,14 @@ def _correct(track: Any, target: Any) -> None:
     """An alpha-beta filter for its course, and running means of its looks."""
     elapsed_s, error = track.unseen_s, target.centre - track.centre
     # Growing or shrinking moves the centre without the object moving.
-    trust = 1 / (1 + (math.log(target.area / track.seen_area) / RESIZED) ** 2)
+    trust = SHARED_TRUST if target.shared else 1 / (1 + (math.log(target.area / track.seen_area) / RESIZED) ** 2)
     youth = elapsed_s / track.age_s
     track.velocity += trust * max(1 - decay(elapsed_s, VELOCITY_HALF_LIFE_S), youth) * error / elapsed_s
     track.centre += error * max(1 - decay(elapsed_s, CENTRE_HALF_LIFE_S), min(abs(error) / PLAIN_ERROR, 1.0))
+    if target.shared:
+        return
     learnt = max(1 - decay(elapsed_s, LOOK_HALF_LIFE_S), youth / 2)
+    _note_box(track, target, learnt)
     track.area += learnt * (target.area - track.area)
     _approach(track.colour, target.colour, learnt)
     _approach(track.appearance, target.appearance, learnt)
@@ -169,6 +181,13 @@ def _correct(track: Any, target: Any) -> None:
         _approach(track.kinds, target.kinds, max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2))
     if track.kinds.max() > track.kinds[track.kind] + KIND_LEAD:
         track.kind = track.kinds.argmax()
+
+
+@inlined
+def _note_box(track: Any, target: Any, share: float) -> None:
+    low, high = complex(target.bounds[0], target.bounds[1]), complex(target.bounds[2], target.bounds[3])
+    track.size += share * (high - low - track.size)
+    track.box_offset += share * ((low + high) / 2 - target.centre - track.box_offset)
 
 
 @inlined
@@ -204,6 +223,7 @@ def _with_newcomers(
         _approach(new.kinds, target.kinds, 1.0)
         _approach(new.appearance, target.appearance, 1.0)
         _note_sighting(new, target)
+        _note_box(new, target, 1.0)
         for old in tracks:
             if old.unseen_s < CONFIRM_S and shared_area(target.bounds, old.seen_bounds) > PIECE * box_area(
                 target.bounds

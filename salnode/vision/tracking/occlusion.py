@@ -1,0 +1,129 @@
+"""Under a fixed camera, people who cross are one blob of change, and one who is partly hidden is two.
+
+The tracks' own sizes and courses put that right: a shared target is divided among them, and a split one is joined.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from salnode.arrays import Array, Bytes, Ints
+from salnode.vision.importance.targets import TARGET
+from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels.boxes import box_area, shared_area
+
+SETTLED_S = 0.4
+"""A track knows its size once it has been in view this long."""
+WITHIN, PIECE_WITHIN, MARGIN = 0.45, 0.7, 0.15
+"""The share of a track's box that lies in a target that it shares; and that of a piece that lies in its track's box,
+grown by `MARGIN` on each side."""
+TALL_ENOUGH, ROOM_FOR_MORE, UNSEEN_S = 0.65, 1.3, 1.5
+"""A track that did not begin apart shares only a target of about its own height. If a target is no larger than this
+many times its largest track, the others share it for no longer than `UNSEEN_S`."""
+
+
+@kernel
+def resolve_occlusions(
+    tracks: Array, targets: Array, members: Bytes, bounds: Ints, elapsed_s: float
+) -> tuple[Array, Bytes]:
+    """After matching: new `Targets`, which the tracks now index. `bounds` are the regions'."""
+    count = len(targets)
+    table, rows = np.zeros(count + len(tracks), TARGET), np.zeros((count + len(tracks), members.shape[1]), np.uint8)
+    owner = np.full(count + 1, -1)
+    for index in range(count):
+        table[index] = targets[index]
+        for region in range(members.shape[1]):
+            rows[index, region] = members[index, region]
+    for number, track in enumerate(tracks):
+        owner[track.target] = number
+    _join_pieces(tracks, table[:count], rows, owner)
+    for track in tracks:
+        if track.target < 0 and track.shown and track.in_view_s > SETTLED_S and not track.held:
+            track.target = _host(track, tracks, table[:count], owner, elapsed_s)
+        else:
+            track.covered_s = 0.0
+    for index in range(len(targets)):
+        sharing = [number for number, track in enumerate(tracks) if track.target == index]
+        if len(sharing) > 1:
+            for number in sharing:
+                table[count] = table[index]
+                _take_part(table[count], tracks[number], tracks, sharing)
+                _members_in(rows[count], rows[index], bounds, table[count].bounds)
+                tracks[number].target, count = count, count + 1
+            table[index].margin = -np.inf
+    return table[:count], rows[:count]
+
+
+@inlined
+def _expected(track: Any, margin: float) -> tuple[float, float, float, float]:
+    middle, half = track.centre + track.box_offset, track.size * (0.5 + margin)
+    return middle.real - half.real, middle.imag - half.imag, middle.real + half.real, middle.imag + half.imag
+
+
+@inlined
+def _join_pieces(tracks: Array, targets: Array, members: Bytes, owner: Array) -> None:
+    """A target that no track has, within the box of one that has another, is joined to that one."""
+    for index, piece in enumerate(targets):
+        for track in tracks:
+            settled = track.target >= 0 and track.in_view_s > SETTLED_S and owner[index] < 0 and piece.margin > -np.inf
+            if settled and shared_area(_expected(track, MARGIN), piece.bounds) > PIECE_WITHIN * box_area(piece.bounds):
+                whole = targets[track.target]
+                whole.centre += (piece.centre - whole.centre) * piece.area / (piece.area + whole.area)
+                whole.area, piece.margin = whole.area + piece.area, -np.inf
+                for side in range(2):
+                    whole.bounds[side] = min(whole.bounds[side], piece.bounds[side])
+                    whole.bounds[2 + side] = max(whole.bounds[2 + side], piece.bounds[2 + side])
+                for region in range(members.shape[1]):
+                    members[track.target, region] = max(members[track.target, region], members[index, region])
+
+
+@inlined
+def _host(track: Any, tracks: Array, targets: Array, owner: Array, elapsed_s: float) -> int:
+    """The target of another track that hides this one, or -1."""
+    box, best, most = _expected(track, 0.0), -1, WITHIN
+    for index, target in enumerate(targets):
+        within = shared_area(box, target.bounds) / box_area(box)
+        fits = track.apart or track.size.imag > TALL_ENOUGH * (target.bounds[3] - target.bounds[1])
+        if within > most and fits and owner[index] >= 0 and target.margin > 0 and not tracks[owner[index]].held:
+            best, most = index, within
+    if best >= 0:
+        largest = max(box_area(box), box_area(_expected(tracks[owner[best]], 0.0)))
+        roomy = box_area(targets[best].bounds) > ROOM_FOR_MORE * largest
+        track.covered_s = max(track.covered_s - elapsed_s, 0.0) if roomy else track.covered_s + elapsed_s
+    return best if track.covered_s <= UNSEEN_S else -1
+
+
+@inlined
+def _take_part(part: Any, track: Any, tracks: Array, sharing: list[int]) -> None:
+    """Turn a copy of a shared target into one track's part of it: its own box, within the target's.
+
+    Each side of the target is some track's, so the outermost track is moved to it.
+    """
+    box, moves = _expected(track, 0.0), np.zeros(2)
+    for axis in range(2):
+        first = last = True
+        for number in sharing:
+            other = _expected(tracks[number], 0.0)
+            first, last = first and box[axis] <= other[axis], last and box[2 + axis] >= other[2 + axis]
+        low, high = part.bounds[axis] - box[axis], part.bounds[2 + axis] - box[2 + axis]
+        if (first and last) or low > high:
+            moves[axis] = (low + high) / 2
+        else:
+            moves[axis] = low if first else high if last else min(max(0.0, low), high)
+    for side in range(4):
+        part.bounds[side] = box[side] + moves[side & 1]
+    part.centre = part.point = part.focus = track.centre + complex(moves[0], moves[1])
+    part.area, part.shared = track.area, True
+
+
+@inlined
+def _members_in(own: Bytes, members: Bytes, bounds: Ints, box: Array) -> None:
+    """Those of `members` that lie mostly in the box, and the one that covers most of it."""
+    best, most = 0, -1.0
+    for region in range(len(members)):
+        if members[region]:
+            shared = shared_area(box, bounds[region])
+            own[region] = members[region] * (shared > 0.4 * box_area(bounds[region]))
+            if shared > most:
+                best, most = region, shared
+    own[best] = members[best]
