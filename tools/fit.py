@@ -118,7 +118,7 @@ def fit_faces(**options: Any) -> None:
 @fit.command("change")
 @with_sets
 @start_option
-@with_run(steps=5000)
+@with_run(steps=7000)
 def fit_change(**options: Any) -> None:
     """The change network, on generated pairs of a frame and its background."""
     from tools.fitting import change
