@@ -1,6 +1,7 @@
 """Which pictures the pipeline takes, and how they become small BGR ones."""
 
 import math
+from functools import lru_cache
 
 import cv2
 import numpy as np
@@ -31,6 +32,7 @@ def as_bgr(image: Array, window: Window | None = None) -> Bytes:
     return np.asarray(cv2.cvtColor(image, cv2.COLOR_GRAY2BGR if channels == 1 else cv2.COLOR_BGRA2BGR), np.uint8)
 
 
+@lru_cache(maxsize=256)
 def working_size(width: int, height: int, pixels: int) -> tuple[int, int]:
     """The (width, height) at which a frame is analysed: about `pixels`, in the frame's aspect, never larger."""
     factor = max(1.0, math.sqrt(width * height / pixels), max(width, height) / (8 * math.sqrt(pixels)))

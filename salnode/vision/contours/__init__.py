@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
-from salnode.arrays import Bools, Bytes, Floats
+from salnode.arrays import Bools, Bytes, Floats, Ints
 from salnode.settings.sections import Contours
 from salnode.vision.contours.energy import frame_sigma, grey_energy
 from salnode.vision.contours.support import contour_logits, find_candidates
 from salnode.vision.contours.thresholds import SLOPE, noise_floor, threshold_map
 from salnode.vision.contours.tracing import Chains, Polylines, Ridges, find_ridges, link, strong_stretches
 from salnode.vision.importance.scene import Scene
+from salnode.vision.kernels import kernel, unsigned
 from salnode.vision.nn.runtime import Network
 
 WEAK, STRONG = -0.8, -0.3
@@ -22,21 +23,52 @@ def energy_contours(image_bgr: Bytes, scene: Scene, settings: Contours) -> Polyl
     planes = grey_energy(image_bgr)
     energy = planes[2]
     ridges = find_ridges(planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile))
-    above_noise = energy.take(ridges.pixels) > noise_floor(energy, frame_sigma(energy))
-    return _trace(ridges, link(ridges, energy.shape), np.ones_like(above_noise), above_noise, scene, settings)
+    logits = np.zeros(len(ridges.pixels), np.float32)  # every ridge point is strong enough
+    return _trace(
+        ridges,
+        link(ridges, energy.shape),
+        logits,
+        0.0,
+        energy,
+        noise_floor(energy, frame_sigma(energy)),
+        scene,
+        settings,
+    )
 
 
 def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Contours) -> Polylines:
     """The ridges that the fitted function supports. Doubling the threshold asks for four times the odds."""
     strictness = settings.threshold / SLOPE
-    candidates = find_candidates(lab, scene, strictness)
-    logits = contour_logits(network, candidates) - 2 * math.log(strictness)
-    return _trace(
-        candidates.ridges, candidates.chains, logits > WEAK, (logits > STRONG) & candidates.above_noise, scene, settings
-    )
+    found = find_candidates(lab, scene, strictness)
+    logits, handicap = contour_logits(network, found), 2 * math.log(strictness)
+    return _trace(found.ridges, found.chains, logits, handicap, found.energy, found.noise_floor, scene, settings)
 
 
-def _trace(ridges: Ridges, chains: Chains, weak: Bools, strong: Bools, scene: Scene, settings: Contours) -> Polylines:
-    if scene.planes.ignored is not None:
-        weak &= scene.planes.ignored.take(ridges.pixels) == 0
+def _trace(
+    ridges: Ridges,
+    chains: Chains,
+    logits: Floats,
+    handicap: float,
+    energy: Floats,
+    floor: float,
+    scene: Scene,
+    settings: Contours,
+) -> Polylines:
+    weak, strong = _graded(ridges.pixels, logits, handicap, energy, floor, scene.open_labels)
     return Polylines(*strong_stretches(ridges.points, *chains, weak, strong, settings.shortest))
+
+
+@kernel
+def _graded(
+    pixels: Ints, logits: Floats, handicap: float, energy: Floats, floor: float, open_labels: Ints
+) -> tuple[Bools, Bools]:
+    """The points at which a contour may go on, and those at which one may start."""
+    weak, strong = np.empty(len(pixels), np.bool_), np.empty(len(pixels), np.bool_)
+    strengths, labels = energy.reshape(-1), open_labels.reshape(-1)
+    for point in range(len(pixels)):
+        pixel, logit = unsigned(pixels[point]), logits[point] - handicap
+        weak[point], strong[point] = (
+            (logit > WEAK) & (labels[pixel] >= 0),
+            (logit > STRONG) & (strengths[pixel] > floor),
+        )
+    return weak, strong

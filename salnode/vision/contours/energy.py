@@ -1,5 +1,6 @@
 """Orientation energy. Sarma (2003), III.B."""
 
+import math
 from typing import Any
 
 import cv2
@@ -7,6 +8,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.vision.kernels import inlined, kernel, signed
+from salnode.vision.kernels.planes import copy_into, grey_of, padded
 from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store, vector_sqrt
 
 RADIUS = 3
@@ -47,22 +49,35 @@ _TURNS = (_step_gain() * np.array([(1, 2, 2, 1) * np.cos(2 * ANGLES), 4 * np.sin
 """Opposite directions are one orientation, so energies are summed as vectors at twice their angles."""
 
 
-def oriented_energy(plane: Array) -> Floats:
+@kernel
+def oriented_energy(plane: Floats) -> Floats:
     """(3, height, width): the x and y of a vector at twice the angle of the contour's normal; and its length."""
-    width = plane.shape[1]
-    margins = (2 * RADIUS,) * 3 + (2 * RADIUS + max(LANES - width, 0),)
-    padded = cv2.copyMakeBorder(plane, *margins, cv2.BORDER_REPLICATE)
-    return np.ascontiguousarray(_sum_orientations(_centre_surround(padded))[..., :width])
+    height, width = plane.shape
+    wide = _sum_orientations(
+        _centre_surround(padded(plane, signed(2 * RADIUS), max(LANES - width, 0), np.bool_(False)))
+    )
+    if width >= LANES:
+        return wide
+    planes = np.empty((3, height, width), np.float32)
+    for part in range(3):
+        copy_into(planes[part], wide[part])
+    return planes
 
 
 def grey_energy(image_bgr: Bytes) -> Floats:
     """`oriented_energy` as Sarma takes it: of the grey level, here from 0 to 100."""
-    return oriented_energy(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY) * np.float32(100 / 255))
+    return oriented_energy(grey_of(image_bgr, 100 / 255))
 
 
-def frame_sigma(energy: Array) -> float:
+@kernel
+def frame_sigma(energy: Floats) -> float:
     """σ: the root of the energy's raw second moment (3.8)."""
-    return float(cv2.norm(energy) / energy.size**0.5)
+    height, width = energy.shape
+    squares = np.zeros(width)
+    for y in range(height):
+        for x in range(width):
+            squares[x] += np.float64(energy[y, x]) ** 2
+    return math.sqrt(squares.sum() / energy.size)
 
 
 @inlined
@@ -76,17 +91,17 @@ def _filtered(values: Floats, at: int, step: int, row: int) -> Any:
     return total
 
 
-@kernel
-def _centre_surround(padded: Array) -> Floats:
+@inlined
+def _centre_surround(wide: Array) -> Floats:
     """A difference of Gaussians, without the outer `RADIUS`."""
-    pitch = padded.shape[1]
-    height, width = len(padded) - 2 * RADIUS, pitch - 2 * RADIUS
+    pitch = wide.shape[1]
+    height, width = len(wide) - 2 * RADIUS, pitch - 2 * RADIUS
     out, lines = np.empty((height, width), np.float32), np.empty((2, pitch), np.float32)
     for y in range(height):
         for start in range(0, pitch, LANES):
             x = min(start, pitch - LANES)
             for row in range(2):
-                store(lines, row * pitch + x, _filtered(padded, (y + RADIUS) * pitch + x, pitch, 8 + row))
+                store(lines, row * pitch + x, _filtered(wide, (y + RADIUS) * pitch + x, pitch, 8 + row))
         for start in range(0, width, LANES):
             x = min(start, width - LANES)
             centre = _filtered(lines, x + RADIUS, signed(1), signed(8))
@@ -94,17 +109,17 @@ def _centre_surround(padded: Array) -> Floats:
     return out
 
 
-@kernel
-def _sum_orientations(padded: Floats) -> Floats:
+@inlined
+def _sum_orientations(wide: Floats) -> Floats:
     """Filter a strip of columns across, and then down. An orientation and its mirror image share four products."""
-    pitch = padded.shape[1]
-    height, width = len(padded) - 2 * RADIUS, pitch - 2 * RADIUS
-    out, strip = np.empty((3, height, width), np.float32), np.empty((len(padded), 8 * LANES), np.float32)
+    pitch = wide.shape[1]
+    height, width = len(wide) - 2 * RADIUS, pitch - 2 * RADIUS
+    out, strip = np.empty((3, height, width), np.float32), np.empty((len(wide), 8 * LANES), np.float32)
     for start in range(0, width, LANES):
         x = min(start, width - LANES)
-        for y in range(len(padded)):
+        for y in range(len(wide)):
             for row in range(8):
-                store(strip, (8 * y + row) * LANES, _filtered(padded, y * pitch + x + RADIUS, signed(1), row))
+                store(strip, (8 * y + row) * LANES, _filtered(wide, y * pitch + x + RADIUS, signed(1), row))
             if y < 2 * RADIUS:
                 continue
             across = down = fill(0)

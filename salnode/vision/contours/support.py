@@ -2,22 +2,23 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from salnode.arrays import Array, Bools, Bytes, Floats, Ints
+from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.contours.energy import colour_energy, frame_sigma
 from salnode.vision.contours.thresholds import SLOPE, WINDOW, local_power, noise_floor, oed_threshold
 from salnode.vision.contours.tracing import Chains, Ridges, find_ridges, link
 from salnode.vision.importance.scene import Scene
-from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, signed, unsigned
 from salnode.vision.kernels.graphs import squared_distance
-from salnode.vision.kernels.planes import halved
+from salnode.vision.kernels.planes import box_mean, halved, resized
 from salnode.vision.kernels.simd import LANES, load, store
 from salnode.vision.nn.runtime import Network, Shape
 
 LENIENCE = 0.55
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
+BROAD_WINDOW = WINDOW // 2 + 1
+"""The window of the local σ, at half size."""
 
 # The columns of a ridge point's cues. Fitted weights depend on their order and their scales.
 STRENGTH = 0  # the root of the point's energy
@@ -78,8 +79,8 @@ ALONG = 6
 class Candidates(NamedTuple):
     ridges: Ridges
     chains: Chains
-    above_noise: Bools
-    """The points whose energy is more than noise."""
+    energy: Floats
+    noise_floor: float
     cues: Bytes
     """(ridge points, CUES), and then zeros to fill the last `ROW`."""
 
@@ -87,25 +88,32 @@ class Candidates(NamedTuple):
 def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candidates:
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
     assert scene.planes.context is not None and scene.planes.outline is not None
+    maps, regions = (scene.planes.context, scene.planes.outline), (scene.segments.labels, scene.means, scene.areas)
+    fine, overall, floor, least, *broad = _energies(lab, min(strictness, 1.0))
+    ridges = find_ridges(fine, least)
+    chains = link(ridges, least.shape)
+    cues = _with_chain_cues(_describe(*ridges, fine, overall, *broad, *maps, *regions), ridges.normals, *chains)
+    return Candidates(ridges, chains, fine[2], floor, cues)
+
+
+@kernel
+def _energies(lab: Floats, strictness: float) -> tuple[Floats, float, float, Floats, Floats, Floats, Floats, Floats]:
+    """The energy, its σ, its noise floor and a candidate's least; then the half-size planes that `_describe` takes."""
     fine = colour_energy(lab)
     energy, half, pooled = fine[2], halved(lab), halved(fine[2:3])[0]
-    overall, local = frame_sigma(energy), local_power(pooled, WINDOW // 2)
+    overall, local = frame_sigma(energy), local_power(pooled, signed(BROAD_WINDOW))
     floor = noise_floor(energy, overall)
-    least = oed_threshold(local, overall, SLOPE, LENIENCE * min(strictness, 1.0), floor / 2)
-    ridges = find_ridges(fine, np.asarray(cv2.resize(least, energy.shape[::-1]), np.float32))
-    chains = link(ridges, energy.shape)
-    broad = half, colour_energy(half), local, cv2.blur(np.sqrt(pooled), (3, 3))
-    regions = scene.segments.labels, scene.means, scene.areas
-    cues = _describe(*ridges, fine, overall, *broad, scene.planes.context, scene.planes.outline, *regions)
-    return Candidates(
-        ridges, chains, energy.take(ridges.pixels) > floor, _with_chain_cues(cues, ridges.normals, *chains)
-    )
+    least = resized(oed_threshold(local, overall, SLOPE, LENIENCE * strictness, floor / 2), lab.shape[1], lab.shape[2])
+    for y in range(len(pooled)):
+        for x in range(pooled.shape[1]):
+            pooled[y, x] = np.sqrt(pooled[y, x])
+    return fine, overall, floor, least, half, colour_energy(half), local, box_mean(pooled, signed(3))
 
 
 def contour_logits(network: Network, candidates: Candidates) -> Floats:
     """Each ridge point's log odds of being a contour that a person would draw, pooled along its chain."""
-    logits = network(candidates.cues.reshape(-1, ROW, CUES))[0][..., 0].ravel()
-    return pool_along(logits[: len(candidates.ridges.pixels)], *candidates.chains)
+    outputs = network(candidates.cues.reshape(-1, ROW, CUES))[0]
+    return pool_along(outputs.reshape(-1, outputs.shape[2])[: len(candidates.ridges.pixels), 0], *candidates.chains)
 
 
 @inlined

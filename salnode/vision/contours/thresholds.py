@@ -1,14 +1,14 @@
 """How much orientation energy is salient. Sarma (2003), IV."""
 
-import cv2
 import numpy as np
 
-from salnode.arrays import Array, Floats
+from salnode.arrays import Floats
 from salnode.settings.sections import Contours
 from salnode.vision.contours.baselines import local_percentile, second_crossing
 from salnode.vision.contours.energy import frame_sigma
-from salnode.vision.kernels import f32, kernel
+from salnode.vision.kernels import f32, kernel, signed
 from salnode.vision.kernels.picking import grid_quantile
+from salnode.vision.kernels.planes import box_mean
 
 WINDOW = 21
 SLOPE = Contours().threshold
@@ -23,9 +23,14 @@ HEAVY_TAIL = 5.0
 ABOVE_NOISE = 30.0
 
 
-def local_power(energy: Array, window: int = WINDOW) -> Floats:
+@kernel
+def local_power(energy: Floats, window: int) -> Floats:
     """The mean square of `energy` in the window round each pixel: the local σ, squared."""
-    return np.asarray(cv2.blur(energy * energy, (window, window)), np.float32)
+    squares = np.empty_like(energy)
+    for y in range(len(energy)):
+        for x in range(energy.shape[1]):
+            squares[y, x] = energy[y, x] * energy[y, x]
+    return box_mean(squares, window)
 
 
 @kernel
@@ -41,10 +46,11 @@ def oed_threshold(power: Floats, overall: float, slope: float, lenience: float, 
 
 def threshold_map(energy: Floats, method: str, slope: float, percentile: float) -> Floats:
     """The energy that each pixel must pass, by one of Sarma's methods."""
+    energy = np.ascontiguousarray(energy, np.float32)
     overall, slope = frame_sigma(energy), float(slope)
     match method:
         case "local-oed":
-            return oed_threshold(local_power(energy), overall, slope, 1.0, 0.0)
+            return oed_threshold(local_power(energy, WINDOW), overall, slope, 1.0, 0.0)
         case "global-oed":
             return oed_threshold(np.full_like(energy, overall**2), overall, slope, 1.0, 0.0)
         case "local-percentile":
@@ -56,10 +62,11 @@ def threshold_map(energy: Floats, method: str, slope: float, percentile: float) 
     raise ValueError(f"{method!r} is not one of Sarma's thresholds: see the setting contours.method")
 
 
+@kernel
 def noise_floor(energy: Floats, overall: float) -> float:
     """The energy that a contour must reach somewhere to be more than sensor noise. `overall` is its σ.
 
     Energy in a picture of something has a heavy tail (III.D). Where it has none, the frame is mostly noise.
     """
-    quartile = grid_quantile(energy, 1, 5, 0.25)
-    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if overall < HEAVY_TAIL * quartile else 0)
+    quartile = grid_quantile(energy, signed(1), signed(5), 0.25)
+    return max(FAINTEST_STEP**2, ABOVE_NOISE * quartile if overall < HEAVY_TAIL * quartile else 0.0)

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
@@ -31,7 +30,6 @@ HEAL_S, STEADY_LEVELS = 0.4, 14.0
 MOST_SQUARE = 400.0
 """No one frame adds more than this to four times a pixel's variance."""
 NO_BOXES = np.zeros((0, 4))
-_AROUND = np.ones((3, 3), np.uint8)
 
 
 class Occupancy(NamedTuple):
@@ -97,7 +95,7 @@ class BackgroundModel:
         if ignored is not None:
             arrived *= 1 - ignored
             gone *= 1 - ignored
-        self._busy = np.asarray(cv2.dilate(_changed(arrived, gone), _AROUND), np.uint8)
+        self._busy = _changed(arrived, gone)
         self._age_s += elapsed_s
         rates = [
             max(1 - decay(elapsed_s, half_life_s), elapsed_s / (self._age_s + elapsed_s))
@@ -160,7 +158,19 @@ def _as_planes(image_bgr: Bytes) -> Floats:
 
 @kernel
 def _changed(arrived: Floats, gone: Floats) -> Bytes:
-    return (np.maximum(arrived, gone) > f32(FAINT)).view(np.uint8)
+    """1 within a pixel of any change."""
+    height, width = arrived.shape
+    marks, busy = np.zeros((height + 2, width + 2), np.uint8), np.empty((height, width), np.uint8)
+    for y in range(height):
+        for x in range(width):
+            marks[y + 1, x + 1] = max(arrived[y, x], gone[y, x]) > f32(FAINT)
+    for y in range(height):
+        column = marks[y]
+        for x in range(width + 2):
+            column[x] |= marks[y + 1, x] | marks[y + 2, x]
+        for x in range(width):
+            busy[y, x] = column[x] | column[x + 1] | column[x + 2]
+    return busy
 
 
 @kernel

@@ -6,6 +6,7 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels.sigmoid import sigmoid
 from salnode.vision.nn.runtime import Network, Shape
 
 VARIANCE = 3
@@ -28,7 +29,12 @@ def compare(network: Network, image: Floats, background: Floats) -> tuple[Floats
 def network_input(image: Floats, background: Floats) -> Bytes:
     """(height, width, INPUTS): both pictures, the background's deviation, and their difference in terms of that."""
     _, height, width = image.shape
-    level = max(image[:, ::4, ::4].mean(), background[:VARIANCE, ::4, ::4].mean())
+    own = theirs = count = 0.0
+    for y in range(0, height, 4):
+        for x in range(0, width, 4):
+            for channel in range(3):
+                own, theirs, count = own + image[channel, y, x], theirs + background[channel, y, x], count + 1
+    level = max(own, theirs) / count
     gain, top = f32(min(max(USUAL_LEVEL / (level + 1e-6), 1.0), MOST_GAIN)), f32(255)
     now, usual = image.reshape(3, -1), background.reshape(4, -1)
     packed = np.empty(height * width, np.uint64)
@@ -57,14 +63,5 @@ def _chances(cells: Floats, height: int, width: int) -> tuple[Floats, Floats]:
         for x in range(unsigned(width)):
             arrived[y, x], gone[y, x] = row[x >> 1, ARRIVED + 2 * (y & 1) + (x & 1)], row[x >> 1, GONE]
         for x in range(width):
-            arrived[y, x], gone[y, x] = _logistic(arrived[y, x]), _logistic(gone[y, x])
+            arrived[y, x], gone[y, x] = sigmoid(arrived[y, x]), sigmoid(gone[y, x])
     return arrived, gone
-
-
-@inlined
-def _logistic(logit: float) -> float:
-    """Within .03 of the logistic function, exactly 0 and 1 beyond ±4.5, and quick in a vectorised loop."""
-    t = min(max(logit * f32(1 / 4.5), f32(-1)), f32(1))
-    rest = f32(1) - abs(t)
-    tail = f32(0.5) * rest * rest * (f32(0.4) + f32(0.6) * rest)
-    return tail if t < 0 else f32(1) - tail

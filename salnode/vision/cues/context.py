@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from salnode.arrays import Array, Bytes, Floats
-from salnode.vision.cues.planes import Planes
-from salnode.vision.kernels import f32, kernel
+from salnode.arrays import Bytes, Floats
+from salnode.vision.kernels import f32, kernel, signed, unsigned
+from salnode.vision.kernels.planes import dilated, resized
+from salnode.vision.kernels.sigmoid import exponential
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.nn.runtime import Network, Shape
 
@@ -33,10 +33,9 @@ SHAPE = Shape(3, CHANNELS, STRIDE)
 LEAST_GAZE, MOST_GAZE = -2.0, 5.0
 """The values of `GAZE` at which the `gaze` factor is 0 and 1."""
 
-FAINT_PEAK = 0.5
-"""Object maps are divided by their local maximum, down to this, so that small and dim objects stand out too."""
+FAINT_PEAK, PEAK_RADIUS = 0.5, 2
+"""Object maps are divided by their maximum within so many cells, down to the first, so that faint ones stand out."""
 
-_AROUND = np.ones((5, 5), np.uint8)
 _IS_CHANCE = np.isin(range(CHANNELS), (*range(SALIENT, SALIENT + 4), OUTLINE, OBJECT, QUALITY)).astype(np.float32)
 _IS_PLAIN = np.equal(range(CHANNELS), GAZE).astype(np.float32)
 
@@ -52,47 +51,51 @@ class ContextMaps(NamedTuple):
 def predict_context(network: Network, picture_bgr: Bytes) -> ContextMaps:
     """The maps of a picture of `INPUT_SIZE`, or of any other whose sides are multiples of 32."""
     cells, *others = network(picture_bgr)
-    _activate(cells.reshape(-1), cv2.exp(cells.reshape(1, -1)).reshape(-1))
+    _activate(cells.reshape(-1))
     return ContextMaps(cells, *others)
 
 
-def add_planes(planes: Planes, cells: Floats, size: tuple[int, int]) -> None:
-    """Fill in the planes that come from these cells, at the working `size`."""
-    salient, coarse = _as_planes(cells)
-    for plane in coarse[2:]:
-        plane /= np.maximum(cv2.dilate(plane, _AROUND), FAINT_PEAK)
-    np.maximum(coarse[2], coarse[3], out=coarse[2])
-    planes.context, planes.outline, planes.gaze, planes.objectness, planes.person = (
-        np.asarray(cv2.resize(plane, size), np.float32) for plane in (salient, *coarse)
-    )
-
-
 @kernel
-def _activate(outputs: Floats, exponentials: Array) -> None:
+def _activate(outputs: Floats) -> None:
     """In place: the logistic function for chances, softmax for kinds, and the exponential for distances."""
-    for first in range(0, CHANNELS, LANES):
-        chance, plain = load(_IS_CHANCE, first), load(_IS_PLAIN, first)
-        for index in range(first, len(outputs), CHANNELS):
-            grown = load(exponentials, index)
-            store(outputs, index, plain * load(outputs, index) + (fill(1) - plain) * grown / (fill(1) + chance * grown))
-    for index in range(KIND, len(outputs), CHANNELS):
-        kinds = outputs[index : index + 4]
-        share = f32(1) / (kinds[0] + kinds[1] + kinds[2] + kinds[3])
-        for kind in range(4):
-            kinds[kind] *= share
+    grown = np.empty(64 * CHANNELS, np.float32)
+    for start in range(0, len(outputs), len(grown)):
+        part = outputs[start : start + len(grown)]
+        for index in range(len(part)):
+            grown[index] = exponential(part[index])
+        for first in range(0, CHANNELS, LANES):
+            chance, plain = load(_IS_CHANCE, first), load(_IS_PLAIN, first)
+            for index in range(first, len(part), CHANNELS):
+                odds = load(grown, index)
+                store(part, index, plain * load(part, index) + (fill(1) - plain) * odds / (fill(1) + chance * odds))
+        for index in range(KIND, len(part), CHANNELS):
+            share = f32(1) / (grown[index] + grown[index + 1] + grown[index + 2] + grown[index + 3])
+            for kind in range(index, index + 4):
+                part[unsigned(kind)] = grown[unsigned(kind)] * share
 
 
 @kernel
-def _as_planes(cells: Floats) -> tuple[Floats, Floats]:
-    """The salient map at twice the cells' resolution; and the outline, gaze, object and person maps."""
+def as_planes(cells: Floats, width: int, height: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
+    """The first five of the `Planes`, at this size."""
     rows, columns, _ = cells.shape
     salient, coarse = np.empty((2 * rows, 2 * columns), np.float32), np.empty((4, rows, columns), np.float32)
+    outline, gaze, on_object, person = coarse[0], coarse[1], coarse[2], coarse[3]
     for y in range(rows):
         for x in range(columns):
             for quarter in range(4):
                 salient[2 * y + (quarter >> 1), 2 * x + (quarter & 1)] = cells[y, x, SALIENT + quarter]
-            gaze = (cells[y, x, GAZE] - f32(LEAST_GAZE)) * f32(1 / (MOST_GAZE - LEAST_GAZE))
-            coarse[0, y, x], coarse[2, y, x] = cells[y, x, OUTLINE], cells[y, x, OBJECT]
-            coarse[3, y, x] = cells[y, x, OBJECT] * cells[y, x, KIND]
-            coarse[1, y, x] = min(max(gaze, f32(0)), f32(1))
-    return salient, coarse
+            share = (cells[y, x, GAZE] - f32(LEAST_GAZE)) * f32(1 / (MOST_GAZE - LEAST_GAZE))
+            outline[y, x], gaze[y, x] = cells[y, x, OUTLINE], min(max(share, f32(0)), f32(1))
+            on_object[y, x], person[y, x] = cells[y, x, OBJECT], cells[y, x, OBJECT] * cells[y, x, KIND]
+    object_peaks, person_peaks = dilated(on_object, signed(PEAK_RADIUS)), dilated(person, signed(PEAK_RADIUS))
+    for y in range(rows):
+        for x in range(columns):
+            person[y, x] /= max(person_peaks[y, x], f32(FAINT_PEAK))
+            on_object[y, x] = max(on_object[y, x] / max(object_peaks[y, x], f32(FAINT_PEAK)), person[y, x])
+    return (
+        resized(salient, height, width),
+        resized(on_object, height, width),
+        resized(person, height, width),
+        resized(outline, height, width),
+        resized(gaze, height, width),
+    )

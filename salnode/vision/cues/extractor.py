@@ -18,6 +18,7 @@ from salnode.vision.cues.smoothing import blend_along_flow
 from salnode.vision.cues.stillness import Stillness
 from salnode.vision.cues.zones import ignored_plane
 from salnode.vision.image import working_size
+from salnode.vision.kernels.planes import resized as resized_plane
 from salnode.vision.nn.runtime import network_for
 from salnode.vision.segmentation.features import to_lab
 from salnode.vision.shrink import shrink
@@ -27,6 +28,8 @@ PERSON_GUIDANCE, CHANGE_GUIDANCE = 2.0, 2.0
 """Times `segmentation.guidance`. People in the distance are thin, and often coloured like what is behind them."""
 REFRESH_S = 1.0
 """An analysis stands for no longer than this, however little changes."""
+CARRY_S = 0.05
+"""A frame this soon after the networks ran takes their results, carried along the flow."""
 CLOSER = 4
 """A fixed camera's small tracks are looked at in up to this many times the working size."""
 
@@ -34,8 +37,8 @@ CLOSER = 4
 class Shrunk(NamedTuple):
     """A frame at the sizes that it has been shrunk to so far, and whether it shows anything new."""
 
-    source_bgr: Bytes
-    """What to shrink further sizes from."""
+    frame_bgr: Bytes
+    frame_size: tuple[int, int]
     image_bgr: Bytes
     """At the working size."""
     squeezed_bgr: Bytes | None
@@ -89,9 +92,14 @@ class CueExtractor:
     def __init__(self) -> None:
         self._motion, self._background, self._stillness = MotionEstimator(), BackgroundModel(), Stillness()
         self._describer = HeadDescriber()
-        self._cells: Floats | None = None
+        self._maps: ContextMaps | None = None
+        self._heads: list[faces.Head] = []
+        self._fitted: tuple[Floats, ...] = ()
+        """The first of the `Planes`."""
+        self._carried_s = 0.0
+        """How long before the last frame the networks ran."""
         self._uncompared_s, self._unanalysed_s, self._was_quiet = 0.0, 0.0, False
-        self._stale = True
+        self._stale, self._had_depth = True, False
 
     def configure(self, settings: Settings) -> None:
         """Take one camera's settings, or raise `ValueError` and keep the old ones."""
@@ -128,47 +136,40 @@ class CueExtractor:
     ) -> Shrunk:
         """Shrink a frame of `frame_size`, or a reduced copy of it, to the working `size`, and see if it is new."""
         settings, squeezed, found = self._settings, None, None
-        if self._faces:
-            frame_bgr = resized(frame_bgr, faces.search_size(*frame_size, settings.models))
         between = all(size[axis] <= context.INPUT_SIZE[axis] <= frame_size[axis] for axis in range(2))
         if self._context and between and not self._change:  # it has all the detail needed, and is far quicker to read
             squeezed = resized(frame_bgr, context.INPUT_SIZE)
         image_bgr = shrink(frame_bgr if squeezed is None else squeezed, size, skip_rows=True)
         self._uncompared_s += elapsed_s
         self._unanalysed_s += elapsed_s
-        due = self._stale or self._unanalysed_s >= REFRESH_S or len(occupancy.at_rest) > 0
+        due = self._stale or self._had_depth or self._unanalysed_s >= REFRESH_S or len(occupancy.at_rest) > 0
         is_new = not (settings.tracking.enabled and self._stillness.step(image_bgr, elapsed_s)) or due
         if self._change and is_new:
             ignored, absorb_s = ignored_plane(settings.camera, size), settings.tracking.absorb_s
             found = self._background.step(self._change, image_bgr, ignored, occupancy, self._uncompared_s, absorb_s)
             is_new = due or found.ego.cut or self._follows_motion or not (found.quiet and self._was_quiet)
             self._uncompared_s, self._was_quiet = 0.0, found.quiet
-        return Shrunk(frame_bgr, image_bgr, squeezed, found, is_new)
+        return Shrunk(frame_bgr, frame_size, image_bgr, squeezed, found, is_new)
 
     def extract(self, shrunk: Shrunk, depth_m: Floats | None = None, depth_width: int = 0) -> Cues:
         """Work out the planes of a frame that is new. `depth_m` is at the working size, and came this wide."""
         settings, weights, tracking = self._settings, self._settings.weights, self._settings.tracking
-        source_bgr, image_bgr, squeezed, found, _ = shrunk
-        elapsed_s, self._unanalysed_s, self._stale = self._unanalysed_s, 0.0, depth_m is not None
-        size = image_bgr.shape[1], len(image_bgr)
-        planes, heads, maps = Planes(ignored=ignored_plane(settings.camera, size)), [], None
-        if self._faces:
-            heads = faces.find_heads(self._faces, source_bgr, size[0])
-            if self.describing:
-                scale = source_bgr.shape[1] / size[0]
-                heads = self._describer.step(self.describing, source_bgr, heads, scale, elapsed_s)
-            planes.face = faces.paint_heads(heads, size[::-1])
+        image_bgr, found, size = shrunk.image_bgr, shrunk.change, shrunk.image_bgr.shape[1::-1]
+        elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
-        if self._context:
-            model = context if self._context.shape == context.SHAPE else context_v1
-            squeezed = resized(source_bgr, context.INPUT_SIZE) if squeezed is None else squeezed
-            maps = model.predict_context(self._context, squeezed)
-            if motion.flow is not None and motion.kept is not None and self._cells is not None:
-                blend_along_flow(maps.cells, self._cells, motion.flow, motion.kept)
-            context.add_planes(planes, maps.cells, size)
-        self._cells = maps.cells if maps else None
+        follows_on = motion.flow is not None if self._follows_motion else found and not found.ego.cut
+        if follows_on and not stale and not self._carried_s and elapsed_s <= CARRY_S:
+            self._carry(motion, size)
+            self._carried_s = elapsed_s
+        else:
+            self._run_networks(shrunk, motion, self._carried_s + elapsed_s)
+            self._carried_s = 0.0
+        planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
+        planes.ignored, self._had_depth = ignored_plane(settings.camera, size), depth_m is not None
+        if self._faces:
+            planes.face = faces.paint_heads(heads, size[::-1])
         if self._follows_motion and weights.motion:
-            planes.motion = np.asarray(cv2.resize(motion.factor, size), np.float32)
+            planes.motion = resized_plane(motion.factor, size[1], size[0])
         ego_motion = STILL._replace(cut=motion.ego.cut) if tracking.fixed_camera else motion.ego
         scene_change = motion.ego.cut or motion.ego.relit
         if found:
@@ -177,6 +178,35 @@ class CueExtractor:
         if depth_m is not None:
             add_depth(planes, depth_m, depth_width)
         return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, maps, heads, ego_motion, scene_change)
+
+    def _run_networks(self, shrunk: Shrunk, motion: Motion, elapsed_s: float) -> None:
+        """`elapsed_s` is the time since they last ran."""
+        size, before = shrunk.image_bgr.shape[1::-1], self._maps
+        self._maps, self._heads, self._fitted = None, [], ()
+        if self._faces:
+            searched = resized(shrunk.frame_bgr, faces.search_size(*shrunk.frame_size, self._settings.models))
+            self._heads = faces.find_heads(self._faces, searched, size[0])
+            if self.describing:
+                scale = searched.shape[1] / size[0]
+                self._heads = self._describer.step(self.describing, searched, self._heads, scale, elapsed_s)
+        if self._context:
+            model = context if self._context.shape == context.SHAPE else context_v1
+            squeezed = shrunk.squeezed_bgr
+            squeezed = resized(shrunk.frame_bgr, context.INPUT_SIZE) if squeezed is None else squeezed
+            self._maps = model.predict_context(self._context, squeezed)
+            if motion.flow is not None and motion.kept is not None and before:
+                blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, 2 if self._carried_s else 1)
+            self._fitted = context.as_planes(self._maps.cells, *size)
+
+    def _carry(self, motion: Motion, size: tuple[int, int]) -> None:
+        """Move the networks' last results along the flow. Without one, they stay where they are."""
+        if motion.flow is None or motion.kept is None:
+            return
+        self._heads = faces.carried(self._heads, motion.flow, size)
+        if before := self._maps:
+            self._maps = before._replace(cells=before.cells.copy())
+            blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, 0)
+            self._fitted = context.as_planes(self._maps.cells, *size)
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance

@@ -3,11 +3,11 @@
 import math
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.settings.sections import Models
+from salnode.vision.cues.motion import HEIGHT, WIDTH
 from salnode.vision.image import working_size
 from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network, Shape
@@ -94,9 +94,30 @@ def _count_votes(votes: Floats) -> Floats:
     return heads[:count]
 
 
+def carried(heads: list[Head], flow: Floats, size: tuple[int, int]) -> list[Head]:
+    """The last frame's heads, moved along the flow. `size` is the working one."""
+    rows, columns, _ = flow.shape
+    moved = []
+    for score, x, y, height, appearance in heads:
+        row, column = (
+            min(max(int(y * rows / size[1]), 0), rows - 1),
+            min(max(int(x * columns / size[0]), 0), columns - 1),
+        )
+        across, down = flow[row, column].tolist()
+        moved.append(Head(score, x - across * size[0] / WIDTH, y - down * size[1] / HEIGHT, height, appearance))
+    return moved
+
+
 def paint_heads(heads: list[Head], shape: tuple[int, ...]) -> Floats:
     """The `face` factor at each working pixel: an ellipse for each head."""
     plane = np.zeros(shape, np.float32)
     for score, x, y, height, _ in reversed(heads):
-        cv2.ellipse(plane, ((x - 0.5, y - 0.5), (height / HEAD_ASPECT, height), 0), (score,), -1)
+        _paint_ellipse(plane, x, y, height / HEAD_ASPECT / 2 + 0.5, height / 2 + 0.5, score)
     return plane
+
+
+@kernel
+def _paint_ellipse(plane: Floats, x: float, y: float, across: float, down: float, value: float) -> None:
+    for row in range(max(round(y - down), 0), min(round(y + down), len(plane))):
+        half = across * math.sqrt(max(1 - ((row + 0.5 - y) / down) ** 2, 0.0))
+        plane[row, max(round(x - half), 0) : max(round(x + half), 0)] = value

@@ -2,14 +2,14 @@
 
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.vision.cues.flow import TILE, find_flow, pad_edges, warp
-from salnode.vision.kernels import f32, kernel, signed
+from salnode.vision.kernels import f32, inlined, kernel, signed
 from salnode.vision.kernels.decay import decay
 from salnode.vision.kernels.picking import grid_quantile
+from salnode.vision.kernels.planes import box_mean, grey_of, halved, resized
 from salnode.vision.kernels.simd import LANES, fill, load, store
 
 WIDTH, HEIGHT = SIZE = 64, 48
@@ -52,61 +52,71 @@ class MotionEstimator:
     """Follows the optical flow, and splits it into the camera's part and the rest."""
 
     def __init__(self) -> None:
-        self._grey: Array | None = None
+        self._grey: Floats | None = None
         self._factor = Motion().factor
 
     def forget(self) -> None:
         self._grey = None
 
     def step(self, image_bgr: Bytes, elapsed_s: float, half_life_s: float) -> Motion:
-        before, self._grey = self._grey, thumbnail(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2GRAY))
+        before, self._grey = self._grey, thumbnail(grey_of(image_bgr, 1.0))
         motion = Motion() if before is None else self._between(self._grey, before, elapsed_s, half_life_s)
         self._factor = motion.factor
         return motion
 
-    def _between(self, grey: Array, before: Array, elapsed_s: float, half_life_s: float) -> Motion:
+    def _between(self, grey: Floats, before: Floats, elapsed_s: float, half_life_s: float) -> Motion:
         pair, gain = _match_brightness(grey, before)
         flow, then = find_flow(pair)
         camera, camera_flow = fit_camera(flow, pair[0])
-        (mismatch, unexplained, left_over), lost = _residuals(pair[0], warp(then, flow), warp(then, camera_flow))
+        kept = decay(elapsed_s, half_life_s)
+        lost, factor, shares = _own_motion(pair[0], then, flow, camera_flow, self._factor, FULL_SPEED * elapsed_s, kept)
         ego = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 1 / RELIT_GAIN < gain < RELIT_GAIN)
-        if ego.cut:
-            return Motion(ego)
-        noise, factor = grid_quantile(unexplained, 0, 4, 0.5), np.empty((HEIGHT, WIDTH), np.float32)
-        evidence = cv2.blur(cv2.threshold(unexplained - (3 * noise + 1), 0, 0, cv2.THRESH_TOZERO)[1], (7, 7))
-        _moving(factor, flow - camera_flow, left_over, evidence, noise, FULL_SPEED * elapsed_s)
-        carried = warp(pad_edges(self._factor[None]), flow)[0]
-        return Motion(
-            ego, factor, flow, _blend(factor, carried, cv2.blur(mismatch, (3, 3)), decay(elapsed_s, half_life_s))
-        )
+        return Motion(ego) if ego.cut else Motion(ego, factor, flow, shares)
 
 
-def thumbnail(grey: Array) -> Array:
+@kernel
+def thumbnail(grey: Floats) -> Floats:
     """A picture on the grid of `SIZE`."""
-    return cv2.resize(cv2.resize(grey, (2 * WIDTH, 2 * HEIGHT)), SIZE, interpolation=cv2.INTER_AREA)
+    return halved(resized(grey, signed(2 * HEIGHT), signed(2 * WIDTH)).reshape(1, 2 * HEIGHT, 2 * WIDTH))[0]
 
 
-def camera_between(grey: Array, before: Array) -> Floats:
+def camera_between(grey: Floats, before: Floats) -> Floats:
     """`EgoMotion.camera` from one `thumbnail` to another, judged by the detail of `grey`."""
     pair = _match_brightness(grey, before)[0]
     return np.asarray(fit_camera(find_flow(pair)[0], pair[0])[0] * _AS_SHARES, np.float32)
 
 
 @kernel
-def _match_brightness(grey: Array, before: Array) -> tuple[Floats, float]:
+def _match_brightness(grey: Floats, before: Floats) -> tuple[Floats, float]:
     """The two pictures, the earlier made as bright as the later; and by how much, as a median over a grid."""
     ratios = np.empty((HEIGHT // 4, WIDTH // 4), np.float32)
     for y in range(HEIGHT // 4):
         for x in range(WIDTH // 4):
-            ratios[y, x] = f32(grey[4 * y + 2, 4 * x + 2] + 2) / f32(before[4 * y + 2, 4 * x + 2] + 2)
+            ratios[y, x] = (grey[4 * y + 2, 4 * x + 2] + f32(2)) / (before[4 * y + 2, 4 * x + 2] + f32(2))
     gain, pair = grid_quantile(ratios, signed(0), signed(1), 0.5), np.empty((2, HEIGHT, WIDTH), np.float32)
     for y in range(HEIGHT):
         for x in range(WIDTH):
-            pair[0, y, x], pair[1, y, x] = grey[y, x], min(gain * f32(before[y, x]), f32(255))
+            pair[0, y, x], pair[1, y, x] = grey[y, x], min(gain * before[y, x], f32(255))
     return pair, gain
 
 
 @kernel
+def _own_motion(
+    grey: Floats, then: Floats, flow: Floats, camera_flow: Floats, last: Floats, half_speed: float, kept: float
+) -> tuple[float, Floats, Floats]:
+    """The share of the picture that no flow explains; the `motion` factor, smoothed with the `last`; `Motion.kept`."""
+    residuals, lost = _residuals(grey, warp(then, flow), warp(then, camera_flow))
+    mismatch, unexplained, left_over = residuals[0], residuals[1], residuals[2]
+    noise, factor = grid_quantile(unexplained, signed(0), signed(4), 0.5), np.empty((HEIGHT, WIDTH), np.float32)
+    for y in range(HEIGHT):
+        for x in range(WIDTH):
+            unexplained[y, x] = max(unexplained[y, x] - (f32(3) * noise + f32(1)), f32(0))
+    _moving(factor, flow, camera_flow, left_over, box_mean(unexplained, signed(7)), noise, half_speed)
+    carried = warp(pad_edges(last.reshape(1, HEIGHT, WIDTH)), flow)[0]
+    return lost, factor, _blend(factor, carried, box_mean(mismatch, signed(3)), kept)
+
+
+@inlined
 def _residuals(grey: Floats, followed: Floats, panned: Floats) -> tuple[Floats, float]:
     """How ill the last picture fits when moved by the flow, by the camera's, and by the better; and the share lost."""
     residuals, lost = np.empty((3, HEIGHT, WIDTH), np.float32), 0
@@ -118,13 +128,22 @@ def _residuals(grey: Floats, followed: Floats, panned: Floats) -> tuple[Floats, 
     return residuals, lost / (HEIGHT * WIDTH)
 
 
-@kernel
-def _moving(motion: Floats, flow: Floats, left_over: Floats, evidence: Array, noise: float, half_speed: float) -> None:
+@inlined
+def _moving(
+    motion: Floats,
+    flow: Floats,
+    camera_flow: Floats,
+    left_over: Floats,
+    evidence: Array,
+    noise: float,
+    half_speed: float,
+) -> None:
     """Fill in the `motion` factor: flow beyond the camera's, where there is `evidence` that something changed."""
     zero, speeds = f32(0), np.empty(WIDTH, np.float32)
     for row in range(len(flow)):
         for x in range(WIDTH):
-            speeds[x] = max(np.sqrt(flow[row, x // TILE, 0] ** 2 + flow[row, x // TILE, 1] ** 2) - FLOW_ERROR, 0.0)
+            own, panned = flow[row, x // TILE], camera_flow[row, x // TILE]
+            speeds[x] = max(np.sqrt((own[0] - panned[0]) ** 2 + (own[1] - panned[1]) ** 2) - FLOW_ERROR, 0.0)
         for y in range(TILE * row, TILE * (row + 1)):
             for x in range(WIDTH):
                 # A small thing is too small for the flow to follow, and shows as what neither flow explains.
@@ -132,7 +151,7 @@ def _moving(motion: Floats, flow: Floats, left_over: Floats, evidence: Array, no
                 motion[y, x] = speed / (speed + f32(half_speed)) * min(f32(2) * evidence[y, x], f32(1))
 
 
-@kernel
+@inlined
 def _blend(factor: Floats, carried: Floats, mismatch: Array, most: float) -> Floats:
     """Mix in up to `most` of the `carried` factor, less where the flow fits badly. Gives the shares."""
     shares = np.empty((HEIGHT, WIDTH), np.float32)

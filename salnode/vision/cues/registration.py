@@ -81,7 +81,7 @@ def apply_gains(background: Floats, gains: Floats) -> None:
 
 def find_offset(image: Floats, background: Floats) -> Floats:
     """How far the frame is from the background, in the form of `EgoMotion.camera`."""
-    return -camera_between(*(thumbnail(cv2.convertScaleAbs(planes[1])) for planes in (background, image)))
+    return -camera_between(*(thumbnail(planes[1]) for planes in (background, image)))
 
 
 def reach_of(offset: Floats, shape: tuple[int, ...]) -> float:

@@ -10,10 +10,11 @@ from salnode.vision.kernels.simd import LANES, fill, load, store
 
 
 @kernel
-def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats) -> None:
+def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, power: int) -> None:
     """Mix into `cells`, in place, what the last frame's held where each cell was then.
 
-    `kept` is the share of the past at each pixel of the flow's grid.
+    `kept` is the share of the past that one frame keeps, at each pixel of the flow's grid. The `power` is 2 if the
+    cells stand for two frames, 1 for one, and 0 if they hold nothing new.
     """
     rows, columns, _ = cells.shape
     height, width = kept.shape
@@ -25,7 +26,8 @@ def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats) 
             tile = flow[grid_y // TILE, grid_x[column] // TILE]
             x = min(max(f32(column) + tile[0] * to_column, f32(0)), f32(columns - 1.001))
             y = min(max(f32(row) + tile[1] * to_row, f32(0)), f32(rows - 1.001))
-            across, down, share = fill(x - f32(int(x))), fill(y - f32(int(y))), fill(kept[grid_y, grid_x[column]])
+            across, down, past = fill(x - f32(int(x))), fill(y - f32(int(y))), kept[grid_y, grid_x[column]]
+            share = fill(past * past if power == 2 else past if power else f32(1))
             for first in range(0, CHANNELS, LANES):
                 source, target = (
                     (int(y) * columns + int(x)) * CHANNELS + first,

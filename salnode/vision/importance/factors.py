@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from functools import lru_cache, partial
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Array, Floats
@@ -21,9 +20,15 @@ SAME_COLOUR, VERY_SAME_COLOUR = 25.0, 12.0
 SKIN_HUE_DEG = 50.0
 
 
-def _stretched(values: Array) -> Array:
-    """Scaled to fill 0..1 within the frame. Lau (2000), 3.1.1."""
-    return cv2.normalize(values, values, 0, 1, cv2.NORM_MINMAX)
+@kernel
+def _stretched(values: Floats) -> Floats:
+    """Scaled in place to fill 0..1 within the frame. Lau (2000), 3.1.1."""
+    least = most = values[0]
+    for value in values:
+        least, most = min(least, value), max(most, value)
+    for region in range(len(values)):
+        values[region] = (values[region] - least) / (most - least) if most > least else 0
+    return values
 
 
 def foreground(scene: Scene) -> Array:
@@ -32,36 +37,55 @@ def foreground(scene: Scene) -> Array:
     A region's group is itself and the regions of its colour that touch the frame's edge. The smaller its share of
     that group, the likelier it is a scrap of the same surface, cut off by something in front.
     """
-    on_edge, areas = scene.segments.geometry.frame_border, scene.areas
-    outline, touches = scene.perimeters + on_edge, np.sign(on_edge)
-    values = np.array([on_edge, outline * touches, areas * touches])
-    group_edge, group_outline, group_area = sum_over_alike(scene.colours, values, VERY_SAME_COLOUR)
-    occlusion = np.maximum(1 - 2 * areas / (group_area + areas - values[2]), 0)
-    return _stretched(-np.maximum(on_edge / outline, occlusion * group_edge / (group_outline + 1e-6)))
+    return _foreground(scene.colours, scene.areas, scene.perimeters, scene.segments.geometry.frame_border)
+
+
+@kernel
+def _foreground(colours: Floats, areas: Floats, perimeters: Floats, on_edge: Floats) -> Floats:
+    values, factor = np.zeros((3, len(areas)), np.float32), np.empty(len(areas), np.float32)
+    for region, edge in enumerate(on_edge):
+        if edge:
+            values[0, region], values[1, region], values[2, region] = edge, perimeters[region] + edge, areas[region]
+    group = sum_over_alike(colours, values, VERY_SAME_COLOUR)
+    for region, edge in enumerate(on_edge):
+        group_edge, group_outline, group_area = group[0, region], group[1, region], group[2, region]
+        occlusion = max(1 - 2 * areas[region] / (group_area + areas[region] - values[2, region]), 0)
+        factor[region] = -max(edge / (perimeters[region] + edge), occlusion * group_edge / (group_outline + 1e-6))
+    return _stretched(factor)
 
 
 def contrast(scene: Scene) -> Array:
     """Lau (2000), 3.6, on a fixed scale, so that the faint patches of a bare wall stay faint."""
-    scaled: Array = scene.contrasts / FULL_CONTRAST
-    return np.minimum(scaled, 1)
+    return _saturating(scene.contrasts, FULL_CONTRAST)
 
 
-def _near_hue(scene: Scene, hue_deg: float, full_chroma: float) -> Array:
+@kernel
+def _saturating(values: Floats, full: float) -> Floats:
+    shares = np.empty(len(values), np.float32)
+    for region, value in enumerate(values):
+        shares[region] = min(value / full, 1.0)
+    return shares
+
+
+@kernel
+def _near_hue(colours: Floats, hue_deg: float, full_chroma: float) -> Floats:
     """Lau (2000), 3.7."""
-    red, yellow, angle = scene.colours[1], scene.colours[2], math.radians(hue_deg)
-    chroma = np.hypot(red, yellow) + 1e-6
-    apart = 1 - (red * math.cos(angle) + yellow * math.sin(angle)) / chroma
-    near: Array = np.exp(apart * apart * -100) * np.tanh(chroma / full_chroma)
+    near, angle = np.empty(colours.shape[1], np.float32), math.radians(hue_deg)
+    for region in range(len(near)):
+        red, yellow = colours[1, region], colours[2, region]
+        chroma = math.sqrt(red * red + yellow * yellow) + 1e-6
+        apart = 1 - (red * math.cos(angle) + yellow * math.sin(angle)) / chroma
+        near[region] = math.exp(apart * apart * -100) * math.tanh(chroma / full_chroma)
     return near
 
 
 def hue(scene: Scene) -> Array:
-    return _near_hue(scene, scene.ranking.hue_deg, FULL_CHROMA)
+    return _near_hue(scene.colours, float(scene.ranking.hue_deg), FULL_CHROMA)
 
 
 def skin(scene: Scene) -> Array:
     """Lau (2000), 6.4.1. Skin is seldom vivid, so little chroma is needed."""
-    return _near_hue(scene, SKIN_HUE_DEG, FULL_CHROMA / 3)
+    return _near_hue(scene.colours, SKIN_HUE_DEG, FULL_CHROMA / 3)
 
 
 @lru_cache(maxsize=16)
@@ -77,8 +101,7 @@ def location(scene: Scene) -> Array:
 
 def size(scene: Scene) -> Array:
     """Lau (2000), 3.2."""
-    share: Array = scene.areas / (scene.ranking.full_size * scene.segments.labels.size)
-    return np.minimum(share, 1)
+    return _saturating(scene.areas, float(scene.ranking.full_size * scene.segments.labels.size))
 
 
 def saturation(scene: Scene) -> Array:
@@ -104,9 +127,15 @@ def ellipse(scene: Scene) -> Array:
 
 def popout(scene: Scene) -> Array:
     """Contrast with the surroundings, times the region's share of all that has its colour. The odd one out wins."""
-    enclosed = scene.perimeters / (scene.perimeters + scene.segments.geometry.frame_border)
-    share = scene.areas / sum_over_alike(scene.colours, scene.areas[None], SAME_COLOUR)[0]
-    odd: Array = contrast(scene) * share * np.maximum(3 * enclosed - 2, 0)
+    return _popout(scene.colours, scene.areas, scene.perimeters, scene.segments.geometry.frame_border, scene.contrasts)
+
+
+@kernel
+def _popout(colours: Floats, areas: Floats, perimeters: Floats, on_edge: Floats, contrasts: Floats) -> Floats:
+    alike, odd = sum_over_alike(colours, areas.reshape(1, -1), SAME_COLOUR)[0], _saturating(contrasts, FULL_CONTRAST)
+    for region in range(len(odd)):
+        enclosed = perimeters[region] / (perimeters[region] + on_edge[region])
+        odd[region] *= areas[region] / alike[region] * max(3 * enclosed - 2, 0)
     return odd
 
 
@@ -115,10 +144,18 @@ def backdrop(scene: Scene) -> Array | None:
     salient, objectness = scene.mean_of(scene.planes.context), scene.mean_of(scene.planes.objectness)
     if salient is None or objectness is None:
         return None
-    areas = np.array([scene.areas * (1 - np.maximum(salient, objectness)), scene.areas])
-    off_object, alike = sum_over_alike(scene.colours, areas, VERY_SAME_COLOUR)
-    share: Array = off_object / alike
-    return share * share  # a thing may well share its colour with a little of the backdrop
+    return _backdrop(scene.colours, scene.areas, salient, objectness)
+
+
+@kernel
+def _backdrop(colours: Floats, areas: Floats, salient: Floats, objectness: Floats) -> Floats:
+    values = np.empty((2, len(areas)), np.float32)
+    for region, area in enumerate(areas):
+        values[0, region], values[1, region] = area * (1 - max(salient[region], objectness[region])), area
+    sums = sum_over_alike(colours, values, VERY_SAME_COLOUR)
+    for region in range(len(areas)):  # squared, since a thing may well share its colour with a little of the backdrop
+        sums[0, region] = (sums[0, region] / sums[1, region]) ** 2
+    return sums[0]
 
 
 @kernel

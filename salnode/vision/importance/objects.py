@@ -1,6 +1,7 @@
 """Objects as density peaks among the regions' votes for their object's box: Lau's clustering, in a fitted space."""
 
 import math
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from salnode.vision.kernels import f32, inlined, kernel, unsigned
 from salnode.vision.kernels.boxes import box_area, iou
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.segmentation import Segments
+from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 FAINTEST_OBJECT = 0.1
 """Cells less likely to be on an object do not vote."""
@@ -44,6 +46,12 @@ class Objects(NamedTuple):
     """(objects, kinds): chances."""
     factors: Floats
     """(kinds + 1, regions): the factor of each kind, and then the gaze at the best spot of the region's object."""
+
+
+@lru_cache(maxsize=MAX_REGIONS)
+def no_objects(regions: int) -> Objects:
+    nothing = np.zeros((0, 4), np.float32), np.zeros((0, N_KINDS), np.float32)
+    return Objects(np.full(regions, -1, np.int32), *nothing, np.zeros((N_KINDS + 1, regions), np.float32))
 
 
 def find_objects(segments: Segments, cells: Floats, objectness: Floats, seam: float) -> Objects:

@@ -5,15 +5,15 @@ import numpy as np
 from salnode.arrays import Array, Floats, Ints
 from salnode.settings.sections import Ranking
 from salnode.vision.cues.background import NO_BOXES
-from salnode.vision.cues.context import CHANNELS, ContextMaps
+from salnode.vision.cues.context import ContextMaps
 from salnode.vision.cues.planes import Planes
 from salnode.vision.importance.bodies import parted_by_depth
-from salnode.vision.importance.objects import find_objects
+from salnode.vision.importance.objects import find_objects, no_objects
 from salnode.vision.kernels import f32, kernel, unsigned
 from salnode.vision.kernels.graphs import squared_distance
 from salnode.vision.segmentation import Segments
 
-_NO_VOTES = np.zeros((1, 1, CHANNELS), np.float32)
+AREA, PERIMETER, CONTRAST, STEP = range(3, 7)
 
 
 class Scene:
@@ -32,26 +32,25 @@ class Scene:
         self.visitors = visitors
         """As in `Occupancy`."""
         graph = segments.graph
-        self.areas = graph.areas.copy()
-        self.means: Floats = graph.sums[:, 1 : 1 + segments.own_features] / graph.sums[:, :1]
+        self.means, columns = region_statistics(graph.sums, segments.own_features, graph.pairs, graph.borders)
         """(regions, features): L*, a*, b*, then texture if it is in use."""
-        self.colours = self.means[:, :3].T.copy()
+        self.colours: Floats = columns[:3]
         """(3, regions)."""
-        outlines = along_outlines(self.means, graph.pairs, graph.borders)
-        self.perimeters: Floats = outlines[0]
+        self.areas: Floats = columns[AREA]
+        self.perimeters: Floats = columns[PERIMETER]
         """Each region's border with other regions, in pixel sides."""
-        self.contrasts: Floats = outlines[1]
+        self.contrasts: Floats = columns[CONTRAST]
         """Its mean distance from its neighbours in colour and texture. Lau (2000), 3.6."""
-        self.steps: Floats = outlines[2]
+        self.steps: Floats = columns[STEP]
         """The mean step in colour between the pixels on either side of its outline."""
         ignored = self.planes.ignored
         self.open_labels = segments.labels if ignored is None else np.where(ignored, np.int32(-1), segments.labels)
         """The labels, with -1 where no point may be."""
         self._means_of: dict[int, Floats] = {}
         objectness = self.mean_of(self.planes.objectness)
-        self.objects = find_objects(
-            segments, maps.cells if maps else _NO_VOTES, self.areas if objectness is None else objectness, ranking.seam
-        )
+        self.objects = no_objects(graph.size)
+        if maps and objectness is not None:
+            self.objects = find_objects(segments, maps.cells, objectness, ranking.seam)
         if self.planes.bodies is not None:
             self.objects = parted_by_depth(self.objects, segments, self.planes.bodies)
 
@@ -63,17 +62,23 @@ class Scene:
 
 
 @kernel
-def along_outlines(means: Floats, pairs: Ints, borders: Floats) -> Floats:
-    """(3, regions): a `Scene`'s perimeters, contrasts and steps."""
-    outlines = np.zeros((3, len(means)), np.float32)
+def region_statistics(sums: Floats, features: int, pairs: Ints, borders: Floats) -> tuple[Floats, Floats]:
+    """A `Scene`'s means; and as rows its colours, areas, perimeters, contrasts and steps."""
+    means, rows = np.empty((len(sums), features), np.float32), np.zeros((STEP + 1, len(sums)), np.float32)
+    for region in range(len(sums)):
+        rows[AREA, region] = sums[region, 0]
+        for feature in range(features):
+            means[region, feature] = sums[region, 1 + feature] / sums[region, 0]
+        for channel in range(3):
+            rows[channel, region] = means[region, channel]
     for border in range(len(pairs)):
         length, apart = borders[border, 0], np.sqrt(squared_distance(means, pairs[border, 0], pairs[border, 1]))
         for side in range(2):
             region = unsigned(pairs[border, side])
-            outlines[0, region] += length
-            outlines[1, region] += length * apart
-            outlines[2, region] += borders[border, 1]
+            rows[PERIMETER, region] += length
+            rows[CONTRAST, region] += length * apart
+            rows[STEP, region] += borders[border, 1]
     for region in range(len(means)):
-        outlines[1, region] /= max(outlines[0, region], f32(1))
-        outlines[2, region] /= max(outlines[0, region], f32(1))
-    return outlines
+        rows[CONTRAST, region] /= max(rows[PERIMETER, region], f32(1))
+        rows[STEP, region] /= max(rows[PERIMETER, region], f32(1))
+    return means, rows

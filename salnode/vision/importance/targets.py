@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from salnode.arrays import Array, Bools, Bytes, Floats, Ints
-from salnode.result import KINDS
+from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.cues.context import APPEARANCE
 from salnode.vision.importance.objects import N_KINDS, PERSON, THING
 from salnode.vision.importance.points import inner_points
@@ -14,7 +13,8 @@ from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
 from salnode.vision.kernels.boxes import holds, is_cut
-from salnode.vision.kernels.graphs import root
+from salnode.vision.kernels.graphs import root, singletons
+from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
@@ -51,7 +51,7 @@ TARGET = np.dtype(
 )
 """In working pixels. Positions are complex numbers, x + iy."""
 MEMBER, CORE_MEMBER = 1, 2
-_A_THING = np.equal(KINDS, "thing")
+_ALL_ACTIVE = np.ones(MAX_REGIONS, np.float32)
 
 
 class Targets(NamedTuple):
@@ -72,21 +72,16 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     """The regions or objects that stand out."""
     segments, ranking, planes = scene.segments, scene.ranking, scene.planes
     graph, geometry, by_objects = segments.graph, segments.geometry, ranking.unit == "objects"
-    salient = (ranked.importance >= ranking.threshold) & (scene.perimeters > 0)
     objects, (height, width) = scene.objects, segments.labels.shape
     if by_objects:
-        voted = np.where(ranked.importance > ranking.threshold * HOPELESS, objects.of_region, np.int32(-1))
-        # Under a fixed camera, what changes together is one thing, unless it is people.
-        distinct = objects.kinds[:, PERSON] > (-1 if planes.change is None else 0.5)
-        group = group_regions(
-            voted, objects.boxes, distinct, salient, graph.pairs, graph.borders, graph.sums, geometry.moments, P
-        )
+        votes = objects.of_region, objects.boxes, objects.kinds, planes.change is not None
+        group = group_regions(*votes, ranked.importance, float(ranking.threshold), *graph, geometry.moments, P)
     else:
-        # Patches of noise differ far less from each other than the pixels across their borders do.
-        salient &= scene.contrasts > np.maximum(0.5 * scene.steps, FAINTEST_CONTRAST)
-        group = np.arange(1, len(salient) + 1, dtype=np.int32) * salient - 1
+        group = _single_regions(
+            ranked.importance, float(ranking.threshold), scene.perimeters, scene.contrasts, scene.steps
+        )
     activity = scene.mean_of(planes.motion if planes.change is None else planes.change)
-    activity = np.ones_like(scene.areas) if activity is None else activity
+    activity = _ALL_ACTIVE if activity is None else activity
     table = _measure(
         group, ranked.logits, activity, graph.sums, geometry.bounds, geometry.moments, objects.of_region, objects.kinds
     )
@@ -102,58 +97,48 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     return Targets(table[clear], targets.members[clear])
 
 
-def box_target(scene: Scene, bounds: Array, kinds: Array = _A_THING, logit: float | None = None) -> Targets | None:
-    """A target for a box, which may be smaller than any region; `None` if its middle is in a zone to ignore.
-
-    Its regions are the one at its middle, and those that lie mostly inside. Without a `logit` it is just salient.
-    """
-    labels, threshold = scene.segments.labels, to_logit(scene.ranking.threshold)
-    left, top, right, bottom = bounds.tolist()
-    x = min(max((left + right - 1) / 2, 0), labels.shape[1] - 1)
-    y = min(max((top + bottom - 1) / 2, 0), labels.shape[0] - 1)
-    if scene.planes.ignored is not None and scene.planes.ignored[round(y), round(x)]:
-        return None
-    window = labels[max(round(top), 0) : max(round(bottom), 0), max(round(left), 0) : max(round(right), 0)]
-    inside, middle = (
-        np.bincount(window.ravel(), minlength=len(scene.areas)) >= scene.areas / 2,
-        labels[round(y), round(x)],
-    )
-    inside[middle] = True
-    logit, point, area = (
-        threshold if logit is None else logit,
-        complex(x, y),
-        np.pi / 4 * (right - left) * (bottom - top),
-    )
-    row = logit, logit - threshold, area, 1, point, point, point, bounds, scene.means[middle, :3], kinds, 0, False
-    return Targets(np.array([row], TARGET), (inside * np.uint8(CORE_MEMBER))[None])
+@kernel
+def _single_regions(importance: Floats, threshold: float, perimeters: Floats, contrasts: Floats, steps: Floats) -> Ints:
+    """A group for each salient region. Patches of noise differ far less from each other than across their borders."""
+    group = np.full(len(importance), -1, np.int32)
+    for region in range(len(group)):
+        real = perimeters[region] > 0 and contrasts[region] > max(0.5 * steps[region], FAINTEST_CONTRAST)
+        if real and importance[region] >= f32(threshold):
+            group[region] = region
+    return group
 
 
 @kernel
 def group_regions(
-    voted: Ints,
+    of_region: Ints,
     boxes: Floats,
-    distinct: Bools,
-    salient: Bools,
+    kinds: Floats,
+    only_people_part: bool,
+    importance: Floats,
+    threshold: float,
+    sums: Floats,
     pairs: Ints,
     borders: Floats,
-    sums: Floats,
     moments: Floats,
     P: Floats,
 ) -> Ints:
     """Each region's group, named by one of its regions, or -1.
 
-    Regions that voted for one object are a group. Other salient ones form connected patches, together with the objects
-    that are not `distinct`. A patch joins the object that it borders most if it lies in that one's box or is a fringe
-    of it, and is otherwise a group of its own.
+    Regions that voted for one object are a group. Other salient ones form connected patches. A patch joins the object
+    that it borders most if it lies in that one's box or is a fringe of it, and is otherwise a group of its own.
+    If `only_people_part`, as where what changes together is one thing, other objects count as patches.
     """
-    count = len(voted)
-    parent, first = np.arange(count).astype(np.int32), np.full(len(boxes), -1, np.int32)
-    salient = salient.copy()
-    for region in range(count):
-        if voted[region] >= 0:
-            first[voted[region]] = parent[region] = region if first[voted[region]] < 0 else first[voted[region]]
-            if not distinct[voted[region]]:
-                voted[region], salient[region] = -1, True
+    count = len(of_region)
+    parent, first = singletons(count), np.full(len(boxes), -1, np.int32)
+    voted, salient = np.full(count, -1, np.int32), np.empty(count, np.bool_)
+    for region, number in enumerate(of_region):
+        salient[region] = importance[region] >= threshold and count > 1
+        if number >= 0 and importance[region] > HOPELESS * threshold:
+            first[number] = parent[region] = region if first[number] < 0 else first[number]
+            if only_people_part and kinds[number, PERSON] < 0.5:
+                salient[region] = True
+            else:
+                voted[region] = number
     for one, other in pairs:
         if salient[one] and salient[other] and voted[one] < 0 and voted[other] < 0:
             parent[root(parent, one)] = root(parent, other)

@@ -7,6 +7,15 @@ from salnode.vision.kernels import f32, inlined, kernel, unsigned
 
 
 @inlined
+def singletons(count: int) -> Ints:
+    """Sets of one node each."""
+    parent = np.empty(count, np.int32)
+    for node in range(count):
+        parent[node] = node
+    return parent
+
+
+@inlined
 def root(parent: Ints, node: int) -> int:
     """The node that stands for `node`'s set."""
     while parent[node] != node:

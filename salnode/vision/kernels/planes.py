@@ -1,14 +1,22 @@
-"""Small steps on stacks of planes, (planes, height, width), for use inside other kernels too."""
+"""Filters on float32 planes, for use inside other kernels, where OpenCV's cannot be called.
+
+A frame finds the caches cold, and then each call from Python costs more than the filtering of so small a picture.
+"""
+
+from typing import Any
 
 import numpy as np
 
-from salnode.arrays import Floats
-from salnode.vision.kernels import f32, kernel
+from salnode.arrays import Bytes, Floats
+from salnode.vision.kernels import f32, inlined, kernel, signed, unsigned
+from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store, where_less
+
+BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 
 
 @kernel
 def halved(planes: Floats) -> Floats:
-    """The mean of each 2x2 square. An odd last row or column stands alone."""
+    """Of (planes, height, width): the mean of each 2x2 square. An odd last row or column stands alone."""
     count, height, width = planes.shape
     half = np.empty((count, (height + 1) >> 1, (width + 1) >> 1), np.float32)
     for plane in range(count):
@@ -18,3 +26,156 @@ def halved(planes: Floats) -> Floats:
             for x in range(width >> 1):
                 out[x] = f32(0.25) * (upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1])
     return half
+
+
+@inlined
+def _within(index: int, length: int, mirrored: bool) -> int:
+    while mirrored and length > 1 and not 0 <= index < length:
+        index = -index if index < 0 else 2 * (length - 1) - index
+    return min(max(index, 0), length - 1)
+
+
+@kernel
+def padded(plane: Floats, margin: int, spare: int, mirrored: bool) -> Floats:
+    """With a margin that repeats its edges, or is `mirrored` about them, and `spare` more columns of the last."""
+    height, width = plane.shape
+    out = np.empty((height + 2 * margin, width + 2 * margin + spare), np.float32)
+    for y in range(len(out)):
+        row, line, middle = plane[_within(y - margin, height, mirrored)], out[y], out[y, margin:]
+        for x in range(width):
+            middle[x] = row[x]
+        for x in range(margin):
+            line[x], middle[width + x] = (
+                row[_within(x - margin, width, mirrored)],
+                row[_within(width + x, width, mirrored)],
+            )
+        line[width + 2 * margin :] = row[width - 1]
+    return out
+
+
+@kernel
+def smoothed(plane: Floats, taps: Floats, step: int) -> Floats:
+    """A separable filter with mirrored edges, at every `step`th row and column."""
+    height, width = plane.shape
+    wide = padded(plane, len(taps) >> 1, signed(LANES), np.bool_(True))
+    pitch, out = wide.shape[1], np.empty(((height + step - 1) // step, (width + step - 1) // step), np.float32)
+    down, across = np.zeros(pitch + LANES, np.float32), np.empty(pitch, np.float32)
+    for y in range(len(out)):
+        for x in range(0, pitch - LANES, LANES):
+            store(down, x, _dot(wide, y * step * pitch + x, pitch, taps))
+        for x in range(0, width, LANES):
+            store(across, x, _dot(down, x, signed(1), taps))
+        line = out[y]
+        if step == 1:
+            for x in range(len(line)):
+                line[x] = across[x]
+        else:
+            for x in range(len(line)):
+                line[x] = across[unsigned(x * step)]
+    return out
+
+
+@inlined
+def _dot(values: Floats, at: int, step: int, taps: Floats) -> Any:
+    total = fill(0)
+    for tap in range(len(taps)):
+        total += broadcast(taps, tap) * load(values, at + tap * step)
+    return total
+
+
+@inlined
+def box_mean(plane: Floats, side: int) -> Floats:
+    """The mean of the square round each pixel, as `cv2.blur` gives it for an odd side."""
+    return smoothed(plane, np.full(side, 1 / side, np.float32), signed(1))
+
+
+@inlined
+def pyramid_down(plane: Floats) -> Floats:
+    """As `cv2.pyrDown`."""
+    return smoothed(plane, BINOMIAL.copy(), signed(2))
+
+
+@kernel
+def pyramid_up(plane: Floats, out: Floats) -> None:
+    """As `cv2.pyrUp`, into `out`."""
+    spread = np.zeros((2 * len(plane), 2 * plane.shape[1]), np.float32)
+    for y in range(len(plane)):
+        for x in range(plane.shape[1]):
+            spread[2 * y, 2 * x] = f32(4) * plane[y, x]
+    copy_into(out, smoothed(spread, BINOMIAL.copy(), signed(1)))
+
+
+@inlined
+def copy_into(out: Floats, plane: Floats) -> None:
+    """Fill `out` from the top left of a plane. numba's own slice assignment is many times slower."""
+    for y in range(len(out)):
+        line, row = out[y], plane[y]
+        for x in range(len(line)):
+            line[x] = row[x]
+
+
+@kernel
+def resize_into(out: Floats, plane: Floats) -> None:
+    """Bilinearly, as `cv2.resize`."""
+    (height, width), (rows, columns) = out.shape, plane.shape
+    wide, flat = np.empty((rows, width), np.float32), plane.reshape(-1)
+    lefts, rights, shares = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.float32)
+    for x in range(width):
+        lefts[x], rights[x], shares[x] = _taps(x, width, columns)
+    for y in range(rows):
+        row, line = flat[y * columns :], wide[y]
+        for x in range(width):
+            line[x] = row[lefts[x]] + shares[x] * (row[rights[x]] - row[lefts[x]])
+    for y in range(height):
+        top, bottom, share = _taps(y, height, rows)
+        upper, lower, line = wide[top], wide[bottom], out[y]
+        for x in range(width):
+            line[x] = upper[x] + share * (lower[x] - upper[x])
+
+
+@inlined
+def _taps(index: int, length: int, source: int) -> tuple[int, int, float]:
+    place = max((index + 0.5) * source / length - 0.5, 0.0)
+    return int(place), min(int(place) + 1, source - 1), f32(place - int(place))
+
+
+@kernel
+def resized(plane: Floats, height: int, width: int) -> Floats:
+    out = np.empty((height, width), np.float32)
+    resize_into(out, plane)
+    return out
+
+
+@kernel
+def dilated(plane: Floats, radius: int) -> Floats:
+    """The maximum of the square round each pixel."""
+    wide, out = padded(plane, radius, signed(LANES), np.bool_(False)), np.empty_like(plane)
+    pitch = wide.shape[1]
+    down, across = np.zeros(pitch + LANES, np.float32), np.empty((1, pitch), np.float32)
+    for y in range(len(out)):
+        for x in range(0, pitch - LANES, LANES):
+            store(down, x, _greatest(wide, y * pitch + x, pitch, 2 * radius + 1))
+        for x in range(0, out.shape[1], LANES):
+            store(across, x, _greatest(down, x, signed(1), 2 * radius + 1))
+        copy_into(out[y : y + 1], across)
+    return out
+
+
+@inlined
+def _greatest(values: Floats, at: int, step: int, count: int) -> Any:
+    most = load(values, at)
+    for tap in range(1, count):
+        other = load(values, at + tap * step)
+        most = where_less(most, other, other, most)
+    return most
+
+
+@kernel
+def grey_of(image_bgr: Bytes, scale: float) -> Floats:
+    """The whole grey levels that OpenCV gives, times `scale`."""
+    levels, grey = image_bgr.reshape(-1), np.empty(image_bgr.shape[:2], np.float32)
+    flat = grey.reshape(-1)
+    for pixel in range(len(flat)):
+        blue, green, red = np.int32(levels[3 * pixel]), np.int32(levels[3 * pixel + 1]), np.int32(levels[3 * pixel + 2])
+        flat[pixel] = f32(np.int32(3735 * blue + 19235 * green + 9798 * red + 16384) >> 15) * f32(scale)
+    return grey

@@ -10,7 +10,7 @@ from salnode.vision.segmentation.density import find_modes
 from salnode.vision.segmentation.features import pixel_features
 from salnode.vision.segmentation.geometry import Geometry, find_runs, measure
 from salnode.vision.segmentation.hierarchy import cut_at_threshold
-from salnode.vision.segmentation.regions import RegionGraph, connect_regions, sums_within
+from salnode.vision.segmentation.regions import RegionGraph, connect_regions, means_within
 from salnode.vision.segmentation.sampling import take_samples
 from salnode.vision.segmentation.tree import ClusterTree
 
@@ -28,7 +28,7 @@ class Segments(NamedTuple):
 
     def mean_of(self, plane: Floats) -> Floats:
         """Each region's mean of a (height, width) plane."""
-        return sums_within(self.labels, self.crossings, plane[None], self.graph.size)[:, 1] / self.graph.areas
+        return means_within(self.labels, self.crossings, plane, len(self.graph.sums))
 
 
 def segment(lab: Floats, settings: Segmentation) -> Segments:
@@ -54,11 +54,5 @@ def regions_of(clusters: Ints, features: Floats, lab: Floats, settings: Segmenta
     graph, number = clean_up(graph, labels.size, settings)
     labels = renumbered(labels, number)
     runs = find_runs(labels)
-    return Segments(
-        labels,
-        graph,
-        crossings,
-        runs,
-        Geometry(*measure(runs, graph.size, *labels.shape)),
-        len(features) - len(lab) + 3,
-    )
+    geometry, guides = Geometry(*measure(runs, graph.size, *labels.shape)), len(lab) - 3
+    return Segments(labels, graph, crossings, runs, geometry, len(features) - guides)

@@ -5,7 +5,7 @@ import numpy as np
 from salnode.arrays import Floats, Ints
 from salnode.settings.sections import Segmentation
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
-from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, root
+from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, root, singletons
 from salnode.vision.kernels.picking import marked
 from salnode.vision.kernels.simd import FAR
 from salnode.vision.segmentation.regions import RegionGraph, squared_step
@@ -46,18 +46,25 @@ def remove_thin(clusters: Ints, lab: Floats) -> None:
 
 def clean_up(graph: RegionGraph, pixels: int, settings: Segmentation) -> tuple[RegionGraph, Ints]:
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
-    number, (sums, pairs, borders) = np.arange(graph.size, dtype=np.int32), graph
-    least_area, keep_contrast = settings.min_area * pixels, settings.keep_contrast or np.inf
-    before = 0
-    while before != len(sums):
-        before, small = len(sums), absorb_small(sums, pairs, least_area, keep_contrast)
-        sums, pairs, borders = joined(small, number, sums, pairs, borders)
-    sums, pairs, borders = joined(join_alike(sums, pairs, settings.alike), number, sums, pairs, borders)
-    weak = join_weakly_parted(len(sums), pairs, borders, settings.weak_border)
-    return RegionGraph(*joined(weak, number, sums, pairs, borders)), number
+    limits = settings.min_area * pixels, settings.keep_contrast or np.inf, settings.alike, settings.weak_border
+    *cleaned, number = _clean_up(*graph, *map(float, limits))
+    return RegionGraph(*cleaned), number
 
 
 @kernel
+def _clean_up(
+    sums: Floats, pairs: Ints, borders: Floats, least_area: float, keep_contrast: float, alike: float, weak: float
+) -> tuple[Floats, Ints, Floats, Ints]:
+    number, before = singletons(len(sums)), 0
+    while before != len(sums):
+        before, small = len(sums), absorb_small(sums, pairs, least_area, keep_contrast)
+        sums, pairs, borders = joined(small, number, sums, pairs, borders)
+    sums, pairs, borders = joined(join_alike(sums, pairs, alike), number, sums, pairs, borders)
+    sums, pairs, borders = joined(join_weakly_parted(len(sums), pairs, borders, weak), number, sums, pairs, borders)
+    return sums, pairs, borders, number
+
+
+@inlined
 def joined(parent: Ints, followed: Ints, sums: Floats, pairs: Ints, borders: Floats) -> tuple[Floats, Ints, Floats]:
     """The `RegionGraph` in which each of `parent`'s sets is one region. The regions in `followed` are renumbered."""
     number, count = number_sets(parent)
@@ -113,9 +120,7 @@ def absorb_small(sums: Floats, pairs: Ints, least_area: float, keep_contrast: fl
 @kernel
 def join_alike(sums: Floats, pairs: Ints, limit: float) -> Ints:
     """Single linkage: join neighbours whose colour and texture are within `limit`."""
-    parent = np.empty(len(sums), np.int32)
-    for region in range(len(sums)):
-        parent[region] = region
+    parent = singletons(len(sums))
     for border in range(len(pairs)):
         if _dissimilarity(sums, unsigned(pairs[border, 0]), unsigned(pairs[border, 1])) < limit**2:
             parent[root(parent, pairs[border, 0])] = root(parent, pairs[border, 1])

@@ -6,7 +6,7 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.settings.sections import Segmentation
-from salnode.vision.kernels import kernel, signed, unsigned
+from salnode.vision.kernels import inlined, kernel, signed, unsigned
 from salnode.vision.kernels.graphs import number_sets, root, squared_distance
 from salnode.vision.segmentation.neighbours import epanechnikov_density, in_order, nearest_neighbours
 
@@ -31,14 +31,19 @@ class Modes(NamedTuple):
 
 def find_modes(points: Floats, settings: Segmentation) -> Modes:
     """Cluster (samples, features) by the density peak that each climbs to."""
+    return Modes(*_find_modes(points, float(settings.reach or np.inf)))
+
+
+@kernel
+def _find_modes(points: Floats, reach: float) -> tuple[Ints, Floats, Ints, Ints, float]:
     k = min(max(MIN_NEIGHBOURS, round(NEIGHBOUR_SHARE * len(points))), len(points) - 1)
-    ordered = in_order(points)
-    neighbours, kth = nearest_neighbours(*ordered, k, settings.reach or np.inf)
+    columns, order, bucket = in_order(points)
+    neighbours, kth = nearest_neighbours(columns, order, bucket, k, reach)
     squared_bandwidth = max(kth, 1e-6)
-    density = epanechnikov_density(*ordered, squared_bandwidth)
+    density = epanechnikov_density(columns, order, bucket, squared_bandwidth)
     peak, _ = number_sets(climb_to_peaks(points, neighbours, density, PEAK_SPACING**2 * squared_bandwidth))
     cluster, peaks = _number_clusters(relabel_by_majority(peak, neighbours), density)
-    return Modes(neighbours, density, cluster, peaks, squared_bandwidth**0.5)
+    return neighbours, density, cluster, peaks, np.sqrt(squared_bandwidth)
 
 
 @kernel
@@ -84,7 +89,7 @@ def relabel_by_majority(cluster: Ints, neighbours: Ints) -> Ints:
     return relabelled
 
 
-@kernel
+@inlined
 def _number_clusters(cluster: Ints, density: Floats) -> tuple[Ints, Ints]:
     """Close the gaps that emptied clusters left, and find each one's densest sample."""
     number = np.empty(len(cluster), np.int32)

@@ -1,11 +1,12 @@
 """Colour and texture at each pixel. Lau (2000), 4.1 to 4.3."""
 
-import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.settings.sections import Segmentation
-from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, signed, unsigned
+from salnode.vision.kernels.planes import BINOMIAL, copy_into, padded, pyramid_down, pyramid_up, smoothed
+from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store
 
 FINEST_WAVELENGTH = 8 / 3
 """In pixels. The same filter on the picture halved once and twice gives the other two scales."""
@@ -65,21 +66,47 @@ def pixel_features(lab: Floats, settings: Segmentation) -> Floats:
     With no texture weight it is `lab` itself. Texture and averaged colour are smooth, so they are worked out
     at half size.
     """
-    if not settings.texture_weight:
-        return lab
-    half = np.array([cv2.pyrDown(plane) for plane in lab[:3]])
-    quarter = [cv2.pyrDown(plane) for plane in half]
-    half_size = half.shape[:0:-1]
-    fine, middle, coarse = (np.square(cv2.filter2D(level[0], -1, BAND_PASS)) for level in (lab, half, quarter))
-    power = np.array([cv2.pyrDown(fine), cv2.GaussianBlur(middle, (5, 5), 0), cv2.pyrUp(coarse, dstsize=half_size)])
-    wide = np.array([cv2.pyrUp(plane, dstsize=half_size) for plane in quarter])
-    smooth = _texture_and_scale(power.reshape(3, -1), half.reshape(3, -1), wide.reshape(3, -1), settings.texture_weight)
-    features = _at_full_size(smooth.reshape(7, *half.shape[1:]), lab)
-    features[6:] = lab[3:]
+    return _with_texture(lab, float(settings.texture_weight)) if settings.texture_weight else lab
+
+
+@kernel
+def _with_texture(lab: Floats, weight: float) -> Floats:
+    shape = (3, (lab.shape[1] + 1) >> 1, (lab.shape[2] + 1) >> 1)
+    half, wide, power = np.empty(shape, np.float32), np.empty(shape, np.float32), np.empty(shape, np.float32)
+    for channel in range(3):
+        copy_into(half[channel], pyramid_down(lab[channel]))
+        quarter = pyramid_down(half[channel])
+        pyramid_up(quarter, wide[channel])
+        if channel == 0:
+            pyramid_up(band_power(quarter), power[2])
+    copy_into(power[0], pyramid_down(band_power(lab[0])))
+    copy_into(power[1], smoothed(band_power(half[0]), BINOMIAL.copy(), signed(1)))
+    smooth = _texture_and_scale(power.reshape(3, -1), half.reshape(3, -1), wide.reshape(3, -1), weight)
+    features = _at_full_size(smooth.reshape(7, shape[1], shape[2]), lab)
+    for guide in range(3, len(lab)):
+        copy_into(features[3 + guide], lab[guide])
     return features
 
 
 @kernel
+def band_power(plane: Floats) -> Floats:
+    """The square of the plane's response to `BAND_PASS`."""
+    side = len(BAND_PASS)
+    wide, power = padded(plane, side >> 1, signed(LANES), np.bool_(True)), np.empty_like(plane)
+    pitch = wide.shape[1]
+    line = np.empty((1, pitch), np.float32)
+    for y in range(len(power)):
+        for x in range(0, power.shape[1], LANES):
+            total = fill(0)
+            for down in range(side):
+                for across in range(side):
+                    total += broadcast(BAND_PASS, down * side + across) * load(wide, (y + down) * pitch + x + across)
+            store(line, x, total * total)
+        copy_into(power[y : y + 1], line)
+    return power
+
+
+@inlined
 def _texture_and_scale(power: Array, narrow: Array, wide: Array, weight: float) -> Floats:
     """(7, pixels): averaged colour, uniform texture (4.23), and how much of the averaged colour to use (4.25)."""
     pixels = power.shape[1]
@@ -101,7 +128,7 @@ def _texture_and_scale(power: Array, narrow: Array, wide: Array, weight: float) 
     return smooth
 
 
-@kernel
+@inlined
 def _at_full_size(smooth: Floats, lab: Floats) -> Floats:
     """Interpolate `_texture_and_scale` between the even pixels that it stands for, keeping plain colour sharp."""
     _, height, width = lab.shape

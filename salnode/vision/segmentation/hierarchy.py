@@ -6,7 +6,7 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.vision.kernels import inlined, kernel
-from salnode.vision.kernels.graphs import distinct_pairs, number_sets, squared_distance
+from salnode.vision.kernels.graphs import distinct_pairs, number_sets, renumbered, singletons, squared_distance
 from salnode.vision.segmentation.density import Modes
 
 DISTANCE_WEIGHT = 0.1
@@ -14,16 +14,27 @@ DISTANCE_WEIGHT = 0.1
 
 def cut_at_threshold(points: Floats, modes: Modes, cut: float) -> Ints:
     """Each sample's cluster once every merge that scores above `cut` is made."""
-    pairs, saddles = find_saddles(modes.neighbours, modes.density, modes.cluster)
-    merges, _ = merge_clusters(points[modes.peaks], modes.density[modes.peaks], pairs, saddles, cut)
-    return after_merges(modes, merges)
+    return _cut(points, modes.neighbours, modes.density, modes.cluster, modes.peaks, float(cut))
 
 
-def after_merges(modes: Modes, pairs: Ints) -> Ints:
-    """Each sample's cluster, numbered from 0, once these merges are made."""
-    parent = np.arange(len(modes.peaks), dtype=np.int32)
-    parent[pairs[:, 0]] = pairs[:, 1]
-    return number_sets(parent)[0][modes.cluster]
+@kernel
+def _cut(points: Floats, neighbours: Ints, density: Floats, cluster: Ints, peaks: Ints, cut: float) -> Ints:
+    centres, heights = np.empty((len(peaks), points.shape[1]), np.float32), np.empty(len(peaks), np.float32)
+    for number, peak in enumerate(peaks):
+        heights[number] = density[peak]
+        for feature in range(points.shape[1]):
+            centres[number, feature] = points[peak, feature]
+    pairs, saddles = find_saddles(neighbours, density, cluster)
+    return after_merges(cluster, len(peaks), merge_clusters(centres, heights, pairs, saddles, cut)[0])
+
+
+@kernel
+def after_merges(cluster: Ints, count: int, pairs: Ints) -> Ints:
+    """Each sample's cluster, numbered from 0, once these merges are made among `count` clusters."""
+    parent = singletons(count)
+    for merge in range(len(pairs)):
+        parent[pairs[merge, 0]] = pairs[merge, 1]
+    return renumbered(cluster.reshape(1, -1), number_sets(parent)[0])[0]
 
 
 @kernel

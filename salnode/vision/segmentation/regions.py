@@ -6,7 +6,7 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.vision.kernels import inlined, kernel, unsigned
-from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered, root
+from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered, root, singletons
 from salnode.vision.kernels.picking import marked
 
 
@@ -32,17 +32,22 @@ def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints
 
     Gives each pixel's region, their `border_pixels`, and their graph.
     """
+    labels, crossings, *graph = _connect(clusters, features, lab)
+    return labels, crossings, RegionGraph(*graph)
+
+
+@kernel
+def _connect(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, Ints, Floats, Ints, Floats]:
     runs, parent = join_runs(clusters)
     number, count = number_sets(parent)
     labels = renumbered(runs, number)
     crossings = border_pixels(labels)
     ends, steps = border_steps(labels, crossings, lab.reshape(len(lab), -1))
-    pairs, index = distinct_pairs(ends, np.arange(count, dtype=np.int32))
-    sums = sums_within(labels, crossings, features, count)
-    return labels, crossings, RegionGraph(sums, pairs, add_rows(steps, index, len(pairs)))
+    pairs, index = distinct_pairs(ends, singletons(count))
+    return labels, crossings, sums_within(labels, crossings, features, count), pairs, add_rows(steps, index, len(pairs))
 
 
-@kernel
+@inlined
 def join_runs(clusters: Ints) -> tuple[Ints, Ints]:
     """Number each row's runs of equal value, and join those that touch. Gives each pixel's run, and the runs' sets."""
     width, flat = clusters.shape[1], clusters.reshape(-1)
@@ -58,9 +63,7 @@ def join_runs(clusters: Ints) -> tuple[Ints, Ints]:
     meets, below, begins_below = np.zeros(len(flat) + 8, np.uint8), flat[width:], begins[width:]
     for pixel in range(len(below)):  # where a run first meets one of its kind below
         meets[pixel] = (below[pixel] == flat[pixel]) & (begins[pixel] | begins_below[pixel])
-    parent = np.empty(count, np.int32)
-    for run in range(count):
-        parent[run] = run
+    parent = singletons(count)
     for pixel in marked(meets):
         parent[root(parent, runs[unsigned(pixel + width)])] = root(parent, runs[unsigned(pixel)])
     return runs.reshape(clusters.shape), parent
@@ -86,7 +89,7 @@ def border_pixels(labels: Ints) -> Ints:
     return crossings
 
 
-@kernel
+@inlined
 def border_steps(labels: Ints, crossings: Ints, planes: Floats) -> tuple[Ints, Floats]:
     """For each of `border_pixels`: the two regions, and a length of 1 beside the step in (planes, pixels) `planes`."""
     ends, steps = np.empty((len(crossings), 2), np.int32), np.empty((len(crossings), 2), np.float32)
@@ -141,3 +144,13 @@ def sums_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Fl
         for kind in range(1 + kinds):
             totals[label, kind] = sums[label, kind]
     return totals
+
+
+@kernel
+def means_within(labels: Ints, crossings: Ints, plane: Floats, count: int) -> Floats:
+    """Each label's mean of a (height, width) plane."""
+    sums = sums_within(labels, crossings, plane.reshape(1, len(plane), -1), count)
+    means = np.empty(count, np.float32)
+    for label in range(count):
+        means[label] = sums[label, 1] / sums[label, 0]
+    return means

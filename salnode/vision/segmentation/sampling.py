@@ -31,38 +31,58 @@ class Samples(NamedTuple):
 
 def take_samples(features: Floats, settings: Segmentation) -> Samples:
     """Sample (features, height, width), with extra samples on small things that the grid misses."""
-    count, height, width = features.shape
-    cell = settings.sample_rate**-0.5
-    rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
-    reach = max(int(REACH * cell + 1), _widest_cell(height, cell) - 1, _widest_cell(width, cell) - 1)
-    mask = (1 << (2 * len(rows) * len(columns)).bit_length()) - 1
-    claims = np.full((height, max(width, LANES)), FAR, np.float32)
-    wide = features if width >= LANES else np.pad(features, ((0, 0), (0, 0), (0, LANES - width)))
-    steepness = edge_strength(features)
-    seeds = least_in_cells(steepness, rows, columns, np.inf)
-    claim_pixels(wide, width, seeds, 0, cell, reach, mask, claims)
-    if settings.outlier:
-        # A pixel on an edge is far from the samples too, but it is also steep.
-        steepness -= claims[:, :width]
-        extra = least_in_cells(steepness, rows, columns, -(settings.outlier**2))
-        claim_pixels(wide, width, extra, len(seeds), cell, reach, mask, claims)
-        seeds = np.concatenate([seeds, extra])
-    owners = claims.view(np.int32)[:, :width] & mask
-    stride = 3 if cell > 4 else 1  # a third of a large cell gives its mean
-    weight = POSITION_WEIGHT / max(height, width)
-    return Samples(sample_points(features.reshape(count, -1), owners.ravel(), seeds, stride, width, weight), owners)
+    return Samples(*_take_samples(features, *_grid(*features.shape[1:], settings.sample_rate), float(settings.outlier)))
 
 
 @lru_cache(maxsize=64)
+def _grid(height: int, width: int, rate: float) -> tuple[Ints, Ints, float, int, int]:
+    """The edges of the cells' rows and columns, a cell's nominal side, a seed's reach, and a mask for its number.
+
+    A side that holds few cells may stretch them by up to a half.
+    """
+    cell = rate**-0.5
+    rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
+    reach = max(int(REACH * cell + 1), int(np.diff(rows).max()) - 1, int(np.diff(columns).max()) - 1)
+    return rows, columns, cell, reach, (1 << (2 * len(rows) * len(columns)).bit_length()) - 1
+
+
 def _cell_edges(length: int, cell: float) -> Ints:
     cells = max(1, round(length / cell))
     return (np.arange(cells + 1) * length // cells).astype(np.int32)
 
 
-@lru_cache(maxsize=64)
-def _widest_cell(length: int, cell: float) -> int:
-    """In pixels. A side that holds few cells may stretch them by up to a half."""
-    return int(np.diff(_cell_edges(length, cell)).max())
+@kernel
+def _take_samples(
+    features: Floats, rows: Ints, columns: Ints, cell: float, reach: int, mask: int, outlier: float
+) -> tuple[Floats, Ints]:
+    count, height, width = features.shape
+    claims, wide = np.full((height, max(width, LANES)), FAR, np.float32), features
+    if width < LANES:
+        wide = np.zeros((count, height, LANES), np.float32)
+        for feature in range(count):
+            for y in range(height):
+                for x in range(width):
+                    wide[feature, y, x] = features[feature, y, x]
+    steepness, seeds, taken = edge_strength(features), np.empty(2 * len(rows) * len(columns), np.int32), signed(0)
+    for limit in (np.inf, -(outlier**2)):
+        if taken and not outlier:
+            break
+        for y in range(height if taken else 0):  # a pixel on an edge is far from the samples too, but it is also steep
+            for x in range(width):
+                steepness[y, x] -= claims[y, x]
+        chosen = least_in_cells(steepness, rows, columns, limit)
+        claim_pixels(wide, width, chosen, taken, cell, reach, mask, claims)
+        for seed in chosen:
+            seeds[taken], taken = seed, taken + 1
+    owners, tags = np.empty((height, width), np.int32), claims.view(np.int32)
+    for y in range(height):
+        for x in range(width):
+            owners[y, x] = tags[y, x] & mask
+    stride, weight = (
+        3 if cell > 4 else 1,
+        POSITION_WEIGHT / max(height, width),
+    )  # a third of a large cell gives its mean
+    return sample_points(features.reshape(count, -1), owners.reshape(-1), seeds[:taken], stride, width, weight), owners
 
 
 @kernel

@@ -38,7 +38,8 @@ class ClusterTree:
         """Each sample's cluster when there are this many, or as many as there can be."""
         if clusters < 1:
             raise ValueError(f"clusters must be 1 or more; got {clusters}")
-        return after_merges(self._modes, self._merges[: self._stops[min(clusters, self.most_clusters) - 1]])
+        merges = self._merges[: self._stops[min(clusters, self.most_clusters) - 1]]
+        return after_merges(self._modes.cluster, len(self._modes.peaks), merges)
 
     def best_count(self, index: str) -> int:
         """The number of clusters, up to 15, that the `hubert` or the `pauwels-frederix` index chooses."""

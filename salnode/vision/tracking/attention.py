@@ -10,14 +10,16 @@ from salnode.arrays import Array, Bytes
 from salnode.result import Fixation, Steering
 from salnode.settings import Settings
 from salnode.vision.cues.motion import EgoMotion
+from salnode.vision.importance.boxed import box_target
 from salnode.vision.importance.scene import Scene
-from salnode.vision.importance.targets import Targets, box_target
+from salnode.vision.importance.targets import Targets
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.closer_look import look_closer
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
 from salnode.vision.tracking.holding import SAME_BOX, Hold, best_overlap
 from salnode.vision.tracking.pose import Pose
+from salnode.vision.tracking.prediction import camera_shifts
 from salnode.vision.tracking.search import Sought, main_colours
 from salnode.vision.tracking.tracker import Tracker
 
@@ -61,12 +63,14 @@ class Attention:
             boost = settings.weights.likeness / 2 * self.sought.likeness(targets.table).clip(0)
             targets.table["logit"] += boost
             targets.table["margin"] += boost
-        shifts = tracker.camera_shifts(frame.ego.camera, frame.pose, scene.segments.labels.shape)
+        turned = tracker.turned_shifts(frame.pose, scene.segments.labels.shape)
         if hold:
-            shift = shifts[tracker.tracks["held"]].item()
+            shift = camera_shifts(tracker.tracks, turned, frame.ego.camera, *scene.segments.labels.shape)[
+                tracker.tracks["held"]
+            ].item()
             targets, held = hold.step(tracker.tracks, targets, scene, frame.view, shift, frame.elapsed_s)
         targets = tracker.step(
-            targets, held, scene, shifts, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
+            targets, held, scene, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
         )
         if scene.planes.change is not None:
             look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
@@ -74,10 +78,13 @@ class Attention:
         self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
         self.known = set(ids) if settings.tracking.enabled else set()
         self._dismissed &= self.known
-        shown = [row for row in tracker.tracks["shown"].nonzero()[0].tolist() if ids[row] not in self._dismissed]
+        shown = [
+            row for row, on in enumerate(tracker.tracks["shown"].tolist()) if on and ids[row] not in self._dismissed
+        ]
         path = shown[:length]
         path[-1:] = [row for row in shown[length:] if hold and ids[row] == hold.id] or path[-1:]
-        return tracker.tracks.take(path), targets.members
+        first_rows = not path or path[-1] == len(path) - 1
+        return tracker.tracks[: len(path)] if first_rows else tracker.tracks.take(path), targets.members
 
     def gaze(self, tracks: Array, path: list[Fixation], elapsed_s: float, settings: Settings) -> Fixation | None:
         """The fixation to look at. `path` has one for each of `tracks`."""
@@ -126,9 +133,9 @@ class Attention:
         else:
             bounds = _working_bounds(box, frame)
             row = best_overlap(tracks["seen_bounds"] * (tracks["target"] >= 0)[:, None], bounds, SAME_BOX)
-            if row < 0 and (target := box_target(frame.scene, bounds)) is None:
+            if not len(target := box_target(frame.scene, bounds).table):
                 raise ValueError(f"the box {tuple(box)} is in a zone to ignore")
-            id = int(tracks["id"][row]) if row >= 0 else self.tracker.add(target.table, frame.pose)  # type: ignore[union-attr]
+            id = int(tracks["id"][row]) if row >= 0 else self.tracker.add(target, frame.pose)
         assert id is not None
         self._hold = Hold(id, bounds, frame.network, frame.view, frame.scene.segments.labels.shape)
         self.tracker.tracks["held"] = self.tracker.tracks["id"] == id

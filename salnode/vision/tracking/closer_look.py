@@ -6,8 +6,10 @@ import numpy as np
 
 from salnode.arrays import Array, Floats
 from salnode.vision.cues import context
+from salnode.vision.cues.context import KIND, OBJECT
 from salnode.vision.cues.descriptors import window
 from salnode.vision.importance.objects import N_KINDS, THING
+from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.follower import View
 
@@ -15,10 +17,12 @@ SIDE, FILLED = 96, 40
 """The side of the window, and the longer side of the track's box in it."""
 SMALL = 0.13
 """A track with no side longer than this share of the frame's diagonal is hard to name in the whole frame."""
-TINY = 0.002
-"""A track that covers less of the frame is doubted until it is named, or has been in view for `PROVEN_S`."""
-BLINK_S, PROVEN_S = 0.05, 1.0
-"""Every track is doubted until it has been in view for the first."""
+CORE, SURE_OBJECT, SURE_KIND, REMEMBERED_LOOKS = 0.7, 0.7, 0.6, 4
+"""The share of a box that is read; the chances of an object and of a kind that leave no doubt; how many looks count."""
+TINY = 0.004
+BLINK_S, TRAVELLER_S, PROVEN_S = 0.05, 0.4, 2.0
+"""A track is doubted until it has been in view for the first. One that covers less than `TINY` of the frame and has no
+sure kind may be a leaf or a raindrop: it waits for the second if it has gone its own length, or else for the third."""
 LOOK_S, LONGEST_WAIT_S = 0.05, 2.0
 """The time that one look is allowed, and after which a track is due for another at most. Young ones are due sooner."""
 
@@ -26,33 +30,55 @@ LOOK_S, LONGEST_WAIT_S = 0.05, 2.0
 def look_closer(network: Network | None, tracks: Array, view: View, shape: tuple[int, ...], elapsed_s: float) -> None:
     """Name the small tracks that have waited longest, and set `doubted` for all."""
     if network:
-        bounds, ages = tracks["seen_bounds"], tracks["age_s"]
-        small = (bounds[:, 2:] - bounds[:, :2]).max(axis=1) < SMALL * math.hypot(*shape)
-        overdue = np.where(tracks["looks"] > 0, ages - tracks["looked_s"] - np.minimum(ages / 2, LONGEST_WAIT_S), 9.0)
-        due = np.flatnonzero(small & (tracks["target"] >= 0) & (tracks["in_view_s"] > BLINK_S) & (overdue > LOOK_S))
-        for row in due[np.argsort(-overdue[due])][: math.ceil(elapsed_s / LOOK_S)]:
-            track = tracks[row]
-            track["looks"], track["looked_s"] = track["looks"] + 1, track["age_s"]
-            kinds = _kinds_in(
-                network, view, bounds[row] * np.tile(np.divide(view.image_bgr.shape[1::-1], shape[::-1]), 2)
+        across, down = view.image_bgr.shape[1] / shape[1], len(view.image_bgr) / shape[0]
+        for _ in range(math.ceil(elapsed_s / LOOK_S)):
+            if (row := _most_overdue(tracks, SMALL * math.hypot(*shape))) < 0:
+                break
+            left, top, right, bottom = tracks["seen_bounds"][row].tolist()
+            width, height = (right - left) * across, (bottom - top) * down
+            side = SIDE * max(width, height) / FILLED
+            picture = window(
+                view.image_bgr, left * across + width / 2, top * down + height / 2, side, side, (SIDE, SIDE)
             )
-            track["kinds"] += (kinds - track["kinds"]) / min(track["looks"], 4)
-            track["kind"] = track["kinds"].argmax()
-        tracks["looks"] *= small
-    unnamed = (tracks["kind"] == THING) & (tracks["area"] < TINY * shape[0] * shape[1])
-    tracks["doubted"] = ~tracks["shown"] & (tracks["in_view_s"] < np.where(unnamed, PROVEN_S, BLINK_S))
+            _note_look(tracks, row, context.predict_context(network, picture).cells, width / side, height / side)
+    _doubt(tracks, TINY * shape[0] * shape[1])
 
 
-def _kinds_in(network: Network, view: View, bounds: Array) -> Floats:
-    """The chance of each kind. Whatever is on no object counts as a thing."""
-    (x, y), size = (bounds[:2] + bounds[2:]) / 2, bounds[2:] - bounds[:2]
-    zoom = FILLED / size.max()
-    cells = context.predict_context(network, window(view.image_bgr, x, y, SIDE / zoom, SIDE / zoom, (SIDE, SIDE))).cells
-    across, down = np.maximum(0.35 * size * zoom / context.STRIDE, 1).round().astype(int)
-    middle = len(cells) // 2
-    inside = cells[middle - down : middle + down, middle - across : middle + across].reshape(-1, context.CHANNELS)
-    on_object = inside[:, context.OBJECT]
-    sure = min(float(on_object.max()) / context.FAINT_PEAK, 1.0)
-    kinds: Floats = sure * on_object @ inside[:, context.KIND : context.KIND + N_KINDS] / (on_object.sum() + 1e-9)
-    kinds[THING] += 1 - sure
-    return kinds
+@kernel
+def _most_overdue(tracks: Array, longest: float) -> int:
+    """Of the tracks with no side as long as this. The others go back to the kinds of the whole frame."""
+    best, most = -1, LOOK_S
+    for row, track in enumerate(tracks):
+        if max(track.size.real, track.size.imag) >= longest:
+            track.looks = 0
+        elif track.target >= 0 and track.in_view_s > BLINK_S:
+            overdue = track.age_s - track.looked_s - min(track.age_s, LONGEST_WAIT_S) if track.looks else np.inf
+            if overdue > most:
+                best, most = row, overdue
+    return best
+
+
+@kernel
+def _note_look(tracks: Array, row: int, cells: Floats, width: float, height: float) -> None:
+    """The track's box has these shares of the window. Whatever is on no object counts as a thing."""
+    track, middle, kinds, total, peak = tracks[row], len(cells) // 2, np.zeros(N_KINDS), 1e-9, 0.0
+    across, down = max(round(CORE * width * middle), 1), max(round(CORE * height * middle), 1)
+    for y in range(middle - down, middle + down):
+        for x in range(middle - across, middle + across):
+            total, peak = total + cells[y, x, OBJECT], max(peak, cells[y, x, OBJECT])
+            for kind in range(N_KINDS):
+                kinds[kind] += cells[y, x, OBJECT] * cells[y, x, KIND + kind]
+    sure, track.looks, track.looked_s = min(peak / SURE_OBJECT, 1.0), track.looks + 1, track.age_s
+    for kind in range(N_KINDS):
+        chance = sure * kinds[kind] / total + (1 - sure) * (kind == THING)
+        track.kinds[kind] += (chance - track.kinds[kind]) / min(track.looks, REMEMBERED_LOOKS)
+    track.kind = track.kinds.argmax()
+
+
+@kernel
+def _doubt(tracks: Array, tiny: float) -> None:
+    for track in tracks:
+        named = track.kind != THING and track.kinds[track.kind] > SURE_KIND
+        travelled = abs(track.centre - track.birthplace) > max(track.size.real, track.size.imag)
+        wait_s = BLINK_S if named or track.area >= tiny else TRAVELLER_S if travelled else PROVEN_S
+        track.doubted = track.in_view_s < wait_s

@@ -78,6 +78,8 @@ class EventDetector:
         """
         pending = [Pending("scene_change")] if changing and not self._changing else []
         self._changing = changing
+        if not (path or self._visits):
+            return pending
         pending += self.leave_events(known)
         zones = {name: zone for name, zone in settings.camera.zones.items() if zone.action == "alert"}
         for row, fixation in enumerate(path):

@@ -3,9 +3,10 @@
 import numpy as np
 
 from salnode.arrays import Array
-from salnode.result import KINDS
+from salnode.vision.importance.boxed import box_target
+from salnode.vision.importance.objects import THING
 from salnode.vision.importance.scene import Scene
-from salnode.vision.importance.targets import Targets, box_target
+from salnode.vision.importance.targets import Targets
 from salnode.vision.kernels import kernel
 from salnode.vision.kernels.boxes import iou
 from salnode.vision.nn.runtime import Network
@@ -13,7 +14,6 @@ from salnode.vision.tracking.follower import Follower, View
 
 SAME_BOX = 0.45
 """The IoU at which a target or a track is the boxed thing."""
-_THING = np.equal(KINDS, "thing")
 
 
 @kernel
@@ -61,8 +61,8 @@ class Hold:
         index = -1 if self.hidden else best_overlap(targets.table["bounds"].copy(), bounds, SAME_BOX)
         if index >= 0 and _holds_well(bounds, targets.table[index]["point"]):
             return targets, index
-        own = None if self.hidden else box_target(scene, bounds, _THING if index < 0 else targets.table[index]["kinds"])
-        if own is None:
+        kind = THING if index < 0 else int(targets.table[index]["kinds"].argmax())
+        if self.hidden or not len((own := box_target(scene, bounds, kind)).table):
             self.hidden = True
             return targets, -1
         kept = np.arange(len(targets.table)) != index

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from salnode.arrays import Array, Floats
-from salnode.vision.kernels import kernel
+from salnode.vision.kernels import inlined, kernel
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.tracks import TRACK
 
@@ -17,14 +17,24 @@ SLIVER_SIDES = 1.5
 """A hidden track this many of its sides beyond the frame is expected at the edge."""
 
 
+@inlined
+def affine_shift(point: complex, camera: Floats, height: int, width: int) -> complex:
+    """How far a still thing at this point moved. `camera` is `EgoMotion.camera`."""
+    x, y = point.real / width, point.imag / height
+    across = camera[0, 0] * x + camera[0, 1] * y + camera[0, 2]
+    return complex(across * width, (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2]) * height)
+
+
 @kernel
-def affine_shifts(points: Array, camera: Floats, height: int, width: int) -> Array:
-    """How far still things at these points moved. `camera` is `EgoMotion.camera`."""
-    shifts = np.empty(len(points), np.complex128)
-    for index, point in enumerate(points):
-        x, y = point.real / width, point.imag / height
-        across = camera[0, 0] * x + camera[0, 1] * y + camera[0, 2]
-        shifts[index] = complex(across * width, (camera[1, 0] * x + camera[1, 1] * y + camera[1, 2]) * height)
+def camera_shifts(tracks: Array, turned: Array, camera: Floats, height: int, width: int) -> Array:
+    """How far the camera moved each track: as `turned` says, if it and the track's direction are known; or by flow."""
+    shifts = np.empty(len(tracks), np.complex128)
+    for index, track in enumerate(tracks):
+        known = len(turned) > 0 and math.isfinite(track.direction[0])
+        shifts[index] = turned[index] if known else affine_shift(track.centre, camera, height, width)
+        track.away &= known
+        if not known:
+            track.direction[:] = np.nan
     return shifts
 
 

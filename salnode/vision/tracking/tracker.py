@@ -7,6 +7,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.settings.sections import Tracking
+from salnode.vision.cues.motion import STILL
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
 from salnode.vision.kernels import inlined, kernel
@@ -17,7 +18,7 @@ from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import P, match
 from salnode.vision.tracking.occlusion import resolve_occlusions
 from salnode.vision.tracking.pose import Pose
-from salnode.vision.tracking.prediction import affine_shifts, predict, turned_shifts
+from salnode.vision.tracking.prediction import affine_shift, camera_shifts, predict, turned_shifts
 from salnode.vision.tracking.tracks import TRACK
 
 CONFIRM_S = 0.15
@@ -41,35 +42,29 @@ KIND_LEAD = 0.2
 """The chance by which another kind must lead to rename a track."""
 STIRRING, REVEALED_S = 0.1, 0.5
 """A novel track is born with this much activity, at a place that was already in view this long ago."""
+_NO_SHIFTS, _NO_TRACKS = np.zeros(0, np.complex128), np.zeros(0, TRACK)
 
 
 class Tracker:
     def __init__(self, first_id: int) -> None:
         self.next_id, self.fresh = first_id, True
-        self.tracks: Array = np.zeros(0, TRACK)
+        self.tracks: Array = _NO_TRACKS
         """In the order of the path."""
 
     def forget(self) -> None:
         """End every track but a held one."""
-        self.tracks, self.fresh = self.tracks[self.tracks["held"]], True
+        self.tracks, self.fresh = self.tracks[self.tracks["held"]] if len(self.tracks) else _NO_TRACKS, True
 
-    def camera_shifts(self, camera: Floats, pose: Pose | None, shape: tuple[int, ...]) -> Array:
-        """How far the camera moved each track: by its orientation if that is known, or else by the optical flow."""
-        shifts = affine_shifts(self.tracks["centre"].copy(), camera, shape[0], shape[1])
-        if pose is None:
-            self.tracks["away"] = False
-            return shifts
-        known = np.isfinite(self.tracks["direction"][:, 0])
-        shifts = np.where(known, turned_shifts(self.tracks, pose, shape[0], shape[1]), shifts)
-        self.tracks["away"] &= known
-        return shifts
+    def turned_shifts(self, pose: Pose | None, shape: tuple[int, ...]) -> Array:
+        """How far the camera's turn moved each track; nothing if its orientation is unknown."""
+        return _NO_SHIFTS if pose is None else turned_shifts(self.tracks, pose, shape[0], shape[1])
 
     def step(
         self,
         targets: Targets,
         held: int,
         scene: Scene,
-        shifts: Array,
+        turned: Array,
         camera: Floats,
         pose: Pose | None,
         elapsed_s: float,
@@ -79,16 +74,19 @@ class Tracker:
 
         Gives the targets that the tracks now index.
         """
-        labels = scene.open_labels
+        tracks, labels, oriented = self.tracks, scene.open_labels, pose is not None
         height, width = labels.shape
-        pan = affine_shifts(np.array([complex(width, height) / 2]), camera, height, width).item() / elapsed_s
-        tracks = predict(self.tracks, shifts, elapsed_s, settings.memory_s, settings.recall_s)
-        match(tracks, targets.table, held, height, width, pose is not None, elapsed_s, P)
-        if scene.planes.change is not None:
-            targets = Targets(*resolve_occlusions(tracks, *targets, scene.segments.geometry.bounds, elapsed_s))
-        _update(tracks, *targets, labels, pan, pose is not None, elapsed_s, settings.half_life_s)
+        if len(tracks):
+            shifts = camera_shifts(tracks, turned, camera, height, width)
+            tracks = predict(tracks, shifts, elapsed_s, float(settings.memory_s), float(settings.recall_s))
+            match(tracks, targets.table, held, height, width, oriented, elapsed_s, P)
+            if scene.planes.change is not None:
+                targets = Targets(*resolve_occlusions(tracks, *targets, scene.segments.geometry.bounds, elapsed_s))
+            _update(tracks, *targets, labels, camera, oriented, elapsed_s, float(settings.half_life_s))
         known = len(tracks)
-        tracks = _with_newcomers(tracks, targets.table, self.next_id, pan, height, width, elapsed_s * (not self.fresh))
+        tracks = _with_newcomers(
+            tracks, targets.table, self.next_id, camera, height, width, elapsed_s * (not self.fresh)
+        )
         self.next_id += len(tracks) - known
         self.tracks = tracks
         self._note_directions(pose)
@@ -96,7 +94,7 @@ class Tracker:
 
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
-        self.tracks = _ranked(self.tracks, scene.open_labels, self.fresh, elapsed_s, settings.linger_s)
+        self.tracks = _ranked(self.tracks, scene.open_labels, self.fresh, elapsed_s, float(settings.linger_s))
         self.fresh = False
 
     def end(self, id: int) -> None:
@@ -109,16 +107,14 @@ class Tracker:
     def add(self, target: Array, pose: Pose | None) -> int:
         """Start a track for a table of one target, between frames. Gives its id."""
         self.tracks = np.concatenate(
-            [self.tracks, _with_newcomers(self.tracks[:0], target, self.next_id, 0j, 1, 1, 0.0)]
+            [self.tracks, _with_newcomers(self.tracks[:0], target, self.next_id, STILL.camera, 1, 1, 0.0)]
         )
         self.tracks["target"][-1] = -1
         self._note_directions(pose)
         return self.new_id()
 
     def _note_directions(self, pose: Pose | None) -> None:
-        if pose is None:
-            self.tracks["direction"] = np.nan
-        else:
+        if pose:
             placed = (self.tracks["target"] >= 0) | ~self.tracks["away"]
             self.tracks["direction"][placed] = pose.directions(self.tracks["centre"][placed])
 
@@ -129,12 +125,13 @@ def _update(
     targets: Array,
     members: Bytes,
     labels: Ints,
-    pan: complex,
+    camera: Floats,
     oriented: bool,
     elapsed_s: float,
     half_life_s: float,
 ) -> None:
-    """Correct each track that has a target. A hidden one's point coasts. `pan` is the camera's."""
+    """Correct each track that has a target. A hidden one's point coasts."""
+    pan = _pan(camera, labels.shape[0], labels.shape[1], elapsed_s)
     for track in tracks:
         if track.target < 0:
             track.point, track.contact_s = track.centre + track.offset, np.inf
@@ -159,6 +156,12 @@ def _update(
         if track.held:  # the follower has smoothed it, and its box may be smaller than its regions
             track.offset = target.point - track.centre
         aim(track, target.point, members[track.target], labels, elapsed_s)
+
+
+@inlined
+def _pan(camera: Floats, height: int, width: int, elapsed_s: float) -> complex:
+    """The velocity that the camera gives the middle of the frame."""
+    return affine_shift(complex(width, height) / 2, camera, height, width) / elapsed_s if elapsed_s else 0j
 
 
 @inlined
@@ -204,10 +207,11 @@ def _note_sighting(track: Any, target: Any) -> None:
 
 @kernel
 def _with_newcomers(
-    tracks: Array, targets: Array, next_id: int, pan: complex, height: int, width: int, elapsed_s: float
+    tracks: Array, targets: Array, next_id: int, camera: Floats, height: int, width: int, elapsed_s: float
 ) -> Array:
     """The tracks, and a new one for each target that has none and passes the threshold."""
     every, count, taken = np.zeros(len(tracks) + len(targets), TRACK), len(tracks), np.zeros(len(targets) + 1, np.bool_)
+    pan = _pan(camera, height, width, elapsed_s)
     for number, track in enumerate(tracks):
         every[number], taken[track.target] = track, True
     for index, target in enumerate(targets):
@@ -215,7 +219,8 @@ def _with_newcomers(
             continue
         new, count = every[count], count + 1
         new.id, new.target, new.apart = next_id + count - 1 - len(tracks), index, True
-        new.centre = new.anchor = target.centre
+        new.centre = new.anchor = new.birthplace = target.centre
+        new.direction[:] = np.nan
         new.point, new.offset = target.point, target.point - target.centre
         new.logit, new.margin, new.area, new.kind = target.logit, target.margin, target.area, target.kinds.argmax()
         new.in_view_s = elapsed_s / 2  # it came at some time since the last frame

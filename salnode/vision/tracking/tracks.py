@@ -15,6 +15,7 @@ TRACK = np.dtype(
         ("seen_centre", "c16"),  # these three are its target's, as last seen
         ("seen_area", "f8"),
         ("seen_bounds", "f8", 4),
+        ("birthplace", "c16"),
         ("size", "c16"),  # of its box, and from `centre` to that box's middle; both smoothed
         ("box_offset", "c16"),
         ("covered_s", "f8"),  # how long it has shared a target that has no room for it
