@@ -5,7 +5,7 @@ import logging
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,9 @@ from salnode.vision.cues.background import Occupancy
 from salnode.vision.cues.extractor import CueExtractor
 from salnode.vision.pipeline import Pipeline
 
-_FRAMES = np.full((2, 48, 64, 3), 128, np.uint8)
-_FRAMES[0, 16:28, 20:32] = _FRAMES[1, 16:28, 24:36] = (0, 0, 255)
+_FRAMES = np.full((5, 120, 160, 3), 128, np.uint8)
+for _step in range(1, len(_FRAMES)):
+    _FRAMES[_step, 50:70, 40 + 2 * _step : 60 + 2 * _step] = (0, 0, 255)
 _PRECOMPILE = "import sys; sys.path[:] = sys.argv[1:]; from salnode.vision.warmup import precompile; precompile()"
 
 
@@ -28,13 +29,22 @@ def warm_up(settings: Settings | None = None) -> None:
     gc.disable()  # it would slow compiling by a fifth
     try:
         with ExitStack() as stack, event.install_listener("numba:compile", _FirstCompile(stack, settings is None)):
-            for chosen in [settings] if settings else map(Settings.preset, ("published", *PRESETS)):
-                pipeline = Pipeline(chosen)
-                for number, frame in enumerate(_FRAMES):
-                    pipeline.process(frame, number * 40_000_000)
+            for chosen in [settings] if settings else map(Settings.preset, ("published", *reversed(PRESETS))):
+                _exercise(chosen)
     finally:
         if collecting:
             gc.enable()
+
+
+def _exercise(settings: Settings) -> None:
+    """Run every stage that these settings have: on something that comes and moves, with depth, and held."""
+    pipeline, depth_m = Pipeline(settings), np.ones((8, 8), np.float32)
+    for number, frame in enumerate(_FRAMES):
+        last = number == len(_FRAMES) - 1
+        if last and pipeline.own_settings.tracking.enabled:
+            with suppress(ValueError):  # the box may be in a zone to ignore
+                pipeline.hold(box=(46, 50, 20, 20))
+        pipeline.process(frame, number * 40_000_000, depth_m=depth_m if last else None)
 
 
 def precompile() -> None:
@@ -42,10 +52,11 @@ def precompile() -> None:
     end_with_parent()
     gc.disable()
     for name in PRESETS:
-        extractor = CueExtractor()
+        extractor, size = CueExtractor(), _FRAMES.shape[2:0:-1]
         extractor.configure(Settings.preset(name))
         for frame in _FRAMES:
-            extractor.extract(extractor.shrink(frame, frame.shape[1::-1], frame.shape[1::-1], Occupancy(), 0.04))
+            extractor.extract(extractor.shrink(frame, size, size, Occupancy(), 0.04))
+    _exercise(Settings())
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

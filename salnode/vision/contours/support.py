@@ -70,7 +70,7 @@ NEAR, FAR = 1.7, 4.5
 _COSINE, _SINE, _OVER_LOCAL, _LIGHTNESS_STEP = range(4)
 """The columns of the running sums along chains. The cosine and sine are of twice the normal's angle."""
 SHAPE = Shape(CUES, 1, 1)
-ROW = 64
+ROW = 256
 """Points go through the network as a picture this wide."""
 ALONG = 6
 """Points to either side along a chain over which evidence is pooled."""

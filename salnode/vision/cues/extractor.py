@@ -100,6 +100,8 @@ class CueExtractor:
         """How long before the last frame the networks ran."""
         self._uncompared_s, self._unanalysed_s, self._was_quiet = 0.0, 0.0, False
         self._stale, self._had_depth = True, False
+        self.has_time = True
+        """False if the networks ran on this frame, and will not on the next."""
 
     def configure(self, settings: Settings) -> None:
         """Take one camera's settings, or raise `ValueError` and keep the old ones."""
@@ -140,6 +142,7 @@ class CueExtractor:
         if self._context and between and not self._change:  # it has all the detail needed, and is far quicker to read
             squeezed = resized(frame_bgr, context.INPUT_SIZE)
         image_bgr = shrink(frame_bgr if squeezed is None else squeezed, size, skip_rows=True)
+        self.has_time = True
         self._uncompared_s += elapsed_s
         self._unanalysed_s += elapsed_s
         due = self._stale or self._had_depth or self._unanalysed_s >= REFRESH_S or len(occupancy.at_rest) > 0
@@ -164,6 +167,7 @@ class CueExtractor:
         else:
             self._run_networks(shrunk, motion, self._carried_s + elapsed_s)
             self._carried_s = 0.0
+        self.has_time = bool(self._carried_s) or elapsed_s > CARRY_S
         planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
         planes.ignored, self._had_depth = ignored_plane(settings.camera, size), depth_m is not None
         if self._faces:
@@ -210,7 +214,8 @@ class CueExtractor:
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance
-        weighted = [(plane, strength) for plane in (planes.context, planes.objectness, planes.face)]
+        objects = (planes.context, planes.objectness) if planes.change is None else ()
+        weighted = [(plane, strength) for plane in (*objects, planes.face)]
         weighted += [(planes.person, PERSON_GUIDANCE * strength), (planes.change, CHANGE_GUIDANCE * strength)]
         weighted += [(planes.ignored, ZONE_GUIDANCE), (planes.body_shades, BODY_GUIDANCE)]
         guides = [(plane, weight) for plane, weight in weighted if plane is not None and weight]

@@ -162,7 +162,7 @@ def _spread(of_region: Ints, inclined: Ints, pairs: Ints) -> None:
 
 @inlined
 def _epanechnikov(overlap: float, P: Floats) -> float:
-    return max(1 - ((1 - overlap) / P[BANDWIDTH]) ** 2, 0.0)
+    return max(f32(1) - ((f32(1) - overlap) / P[BANDWIDTH]) ** 2, f32(0))
 
 
 @inlined
@@ -172,12 +172,15 @@ def density_peaks(votes: Floats, masses: Floats, same_iou: float, P: Floats) -> 
     Distance is 1 - IoU. The densest vote left takes one mean-shift step, and claims those that overlap it enough.
     """
     count = len(votes)
-    density = masses.copy()
-    for one in range(count):
-        for other in range(one):
-            closeness = _epanechnikov(iou(votes[one], votes[other]), P)
-            density[one] += closeness * masses[other]
-            density[other] += closeness * masses[one]
+    density, sides = np.zeros(count, np.float32), np.empty((4, count), np.float32)
+    for vote in range(count):
+        for side in range(4):
+            sides[side, vote] = votes[vote, side]
+    for other in range(count):
+        box = votes[other, 0], votes[other, 1], votes[other, 2], votes[other, 3]
+        for one in range(count):
+            own = sides[0, one], sides[1, one], sides[2, one], sides[3, one]
+            density[one] += _epanechnikov(iou(own, box), P) * masses[other]
     boxes, support, found = np.zeros((count, 4), np.float32), np.zeros(count, np.float32), 0
     while count and density.max() > 0:
         densest, box, total, claimed = density.argmax(), boxes[found], 0.0, 0.0

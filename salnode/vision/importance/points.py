@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from salnode.arrays import Array, Floats, Ints
+from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.importance.objects import THING
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, kernel, unsigned
 
 DEEP = 0.1
 """A point is deep enough at 2 pixels plus this times the root of the area."""
+DEEPEST = 100
 DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH = 1.5, 0.25, 0.6
 """In a point's score: full depth; each of its region's log odds; being at the centre."""
 DOUBT_COST, GAZE_WORTH, THING_GAZE_WORTH = range(3)
@@ -29,25 +30,25 @@ def inner_points(table: Array, group: Ints, logits: Floats, runs: Ints, scene: S
 
 
 @kernel
-def _depths(runs: Ints, group: Ints, height: int, width: int) -> Ints:
-    """Each grouped pixel's distance to its group's outline along its row or column."""
-    owner, depths = np.zeros((height + 2, width), np.int32), np.zeros((height + 2, width), np.int32)
-    run = 0
+def _depths(runs: Ints, group: Ints, height: int, width: int) -> Bytes:
+    """Each grouped pixel's distance to its group's outline along its row or column, up to `DEEPEST`."""
+    owner, depths = np.zeros((height + 2, width), np.uint8), np.zeros((height + 2, width), np.uint8)
+    run, top, bottom = 0, height + 1, 0
     while run < len(runs):
         number, y, start = group[runs[run, 0]], runs[run, 1] + 1, runs[run, 2]
         while runs[run, 3] < width and group[runs[run + 1, 0]] == number:
             run += 1
         end, run = runs[run, 3], run + 1
         if number >= 0:
-            owners, line = owner[y, start:end], depths[y, start:end]
-            for x in range(len(line)):
-                owners[x], line[x] = 1 + number, min(x + 1, len(line) - x)
-    for first, last, way in ((1, height + 1, 1), (height, 0, -1)):
-        along = np.zeros(width, np.int32)
+            top, bottom = min(top, y), y
+            for x in range(unsigned(start), unsigned(end)):
+                owner[y, x], depths[y, x] = 1 + number, min(min(x + 1 - start, end - x), DEEPEST)
+    for first, last, way in ((top, bottom + 1, 1), (bottom, top - 1, -1)):
+        along = np.zeros(width, np.uint8)
         for y in range(first, last, way):
             owners, before, line = owner[y], owner[y - way], depths[y]
             for x in range(width):
-                along[x] = np.int32(1) + (along[x] if owners[x] == before[x] else np.int32(0))
+                along[x] = np.uint8(1) + (min(along[x], np.uint8(DEEPEST)) if owners[x] == before[x] else np.uint8(0))
                 line[x] = min(line[x], along[x])
     return depths[1:-1]
 
@@ -58,7 +59,7 @@ def _best_pixels(
     group: Ints,
     logits: Floats,
     runs: Ints,
-    depths: Ints,
+    depths: Bytes,
     context: Floats,
     objectness: Floats,
     gaze: Floats,

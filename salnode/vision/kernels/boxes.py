@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from salnode.vision.kernels import inlined
+from salnode.vision.kernels import f32, inlined
 
 
 @inlined
@@ -13,14 +13,14 @@ def box_area(box: Any) -> float:
 @inlined
 def shared_area(one: Any, other: Any) -> float:
     across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
-    return across * down if across > 0 and down > 0 else 0.0
+    return max(across, f32(0)) * max(down, f32(0))  # type: ignore[no-any-return]
 
 
 @inlined
 def iou(one: Any, other: Any) -> float:
     """Intersection over union."""
     shared = shared_area(one, other)
-    return shared / (box_area(one) + box_area(other) - shared) if shared else 0.0
+    return shared / max(box_area(one) + box_area(other) - shared, f32(1e-20))
 
 
 @inlined

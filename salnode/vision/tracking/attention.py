@@ -37,6 +37,8 @@ class Frame(NamedTuple):
     elapsed_s: float
     network: Network | None
     """For a closer look at a part of it."""
+    has_time: bool
+    """Whether to take such looks now, and not leave them to a frame that runs no other network."""
 
 
 class Attention:
@@ -73,7 +75,13 @@ class Attention:
             targets, held, scene, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
         )
         if scene.planes.change is not None:
-            look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
+            look_closer(
+                frame.network if frame.has_time else None,
+                tracker.tracks,
+                frame.view,
+                scene.segments.labels.shape,
+                frame.elapsed_s,
+            )
         tracker.rank(scene, frame.elapsed_s, settings.tracking)
         self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
         self.known = set(ids) if settings.tracking.enabled else set()

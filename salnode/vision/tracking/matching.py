@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from salnode.arrays import Array
+from salnode.vision.cues.context import APPEARANCE
 from salnode.vision.kernels import inlined, kernel
 from salnode.vision.kernels.boxes import box_area, is_cut, shared_area
+from salnode.vision.kernels.simd import LANES, fill, horizontal_sum, load
 from salnode.vision.tracking.prediction import LONGEST_COAST_S
 
 DOUBT_S, LONGEST_DOUBT_S = 0.3, 0.8
@@ -50,8 +52,14 @@ def match(
                 waiting = (track.target < 0) + (not track.shown)
                 costs[number, index] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
         track.target = held if track.held else -1
-    while costs.min() < np.inf:
-        number, index = divmod(int(costs.argmin()), costs.shape[1])
+    for _ in range(min(len(tracks), len(targets))):
+        least, number, index = np.inf, 0, 0
+        for row in range(len(tracks)):
+            for column in range(len(targets)):
+                if costs[row, column] < least:
+                    least, number, index = costs[row, column], row, column
+        if least == np.inf:
+            break
         tracks[number].target = index
         costs[number, :] = costs[:, index] = np.inf
 
@@ -59,10 +67,12 @@ def match(
 @inlined
 def unlikeness(one: Array, other: Array) -> float:
     """The cosine distance between two appearances, or 0 if either is unknown."""
-    product = own = theirs = 0.0
-    for index in range(len(one)):
-        product, own, theirs = product + one[index] * other[index], own + one[index] ** 2, theirs + other[index] ** 2
-    return 1 - product / math.sqrt(own * theirs) if own * theirs else 0.0
+    products = owns = theirs = fill(0)
+    for index in range(0, APPEARANCE, LANES):
+        first, second = load(one, index), load(other, index)
+        products, owns, theirs = products + first * second, owns + first * first, theirs + second * second
+    squares = horizontal_sum(owns) * horizontal_sum(theirs)
+    return 1 - horizontal_sum(products) / math.sqrt(squares) if squares else 0.0
 
 
 @inlined
