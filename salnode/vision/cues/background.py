@@ -18,8 +18,9 @@ SHAKEN, UPSET = 0.015, 0.25
 """The unexplained shares of a frame at which the camera may have moved, and at which the light or view has changed."""
 BETTER = 0.85
 """A new offset must leave less than this of what the old one left unexplained."""
-LEAST_OFFSET, MOST_OFFSET, STEADY_S = 0.25, 8.0, 2.0
-"""In pixels. The background itself is moved once its offset is beyond the second, or has stood for this long."""
+LEAST_OFFSET, MOST_DRIFT, DRIFT_HALF_LIFE_S, STEADY_S = 0.25, 5.0, 0.7, 2.0
+"""The background itself is moved once the running mean of its offset is beyond `MOST_DRIFT` pixels, or the offset has
+stood for `STEADY_S`. To move it with every shake would blur it."""
 SAME_STRUCTURE, SAME_VIEW, LEAST_STRUCTURE, ALL_NEW = 0.6, 0.25, 0.02, 0.6
 """The correlation at which structure is the same. A view is the same if `SAME_VIEW` of its structure is; one with
 less than `LEAST_STRUCTURE` is another if `ALL_NEW` of it is unexplained."""
@@ -62,7 +63,7 @@ class BackgroundModel:
     def _restart(self, image: Floats) -> Floats:
         self._model, self._previous = _as_background(image), image[1]
         self._timers, self._busy = np.zeros((2, *image.shape[1:]), np.float32), np.zeros(image.shape[1:], np.uint8)
-        self._offset, self._age_s, self._steady_s = STILL.camera, 0.0, 0.0
+        self._offset, self._drift, self._age_s, self._steady_s = STILL.camera, STILL.camera, 0.0, 0.0
         return np.zeros_like(image[0])
 
     def step(
@@ -128,8 +129,9 @@ class BackgroundModel:
         registration.apply_gains(self._model, fit.gains)
         if view is not self._model:
             view = self._view(image, self._offset)
-            if self._steady_s > STEADY_S or reach_of(self._offset, image.shape) > MOST_OFFSET:
-                self._model, self._offset = view, STILL.camera
+            self._drift = self._offset + decay(elapsed_s, DRIFT_HALF_LIFE_S) * (self._drift - self._offset)
+            if self._steady_s > STEADY_S or reach_of(self._drift, image.shape) > MOST_DRIFT:
+                self._model, self._offset, self._drift = view, STILL.camera, STILL.camera
         return view, fit, ego
 
     def _view(self, image: Floats, offset: Floats) -> Floats:

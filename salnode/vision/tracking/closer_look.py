@@ -19,6 +19,8 @@ SMALL = 0.13
 """A track with no side longer than this share of the frame's diagonal is hard to name in the whole frame."""
 CORE, SURE_OBJECT, SURE_KIND, REMEMBERED_LOOKS = 0.7, 0.7, 0.6, 4
 """The share of a box that is read; the chances of an object and of a kind that leave no doubt; how many looks count."""
+SLIVER = 4
+"""A strip along the frame's edge, no thicker than these pixels, is more often a shadow than what cast it."""
 TINY = 0.004
 BLINK_S, TRAVELLER_S, PROVEN_S = 0.05, 0.4, 2.0
 """A track is doubted until it has been in view for the first. One that covers less than `TINY` of the frame and has no
@@ -81,4 +83,6 @@ def _doubt(tracks: Array, tiny: float) -> None:
         named = track.kind != THING and track.kinds[track.kind] > SURE_KIND
         travelled = abs(track.centre - track.birthplace) > max(track.size.real, track.size.imag)
         wait_s = BLINK_S if named or track.area >= tiny else TRAVELLER_S if travelled else PROVEN_S
-        track.doubted = track.in_view_s < wait_s
+        box = track.seen_bounds
+        sliver = track.cut and min(box[2] - box[0], box[3] - box[1]) <= SLIVER < max(box[2] - box[0], box[3] - box[1]) / 3
+        track.doubted = sliver or (track.in_view_s < wait_s and not track.shown)

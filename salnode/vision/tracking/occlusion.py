@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Ints
-from salnode.vision.importance.targets import TARGET
+from salnode.vision.importance.targets import CORE_MEMBER, TARGET
 from salnode.vision.kernels import inlined, kernel
 from salnode.vision.kernels.boxes import box_area, shared_area
 
 SETTLED_S = 0.4
 """A track knows its size once it has been in view this long."""
 WITHIN, PIECE_WITHIN, MARGIN = 0.45, 0.7, 0.15
-"""The share of a track's box that lies in a target that it shares; and that of a piece that lies in its track's box,
-grown by `MARGIN` on each side."""
+"""The share of a track's area that a target covers in its box, if it shares that one; and the share of a piece that
+lies in its track's box, grown by `MARGIN` on each side."""
 TALL_ENOUGH, ROOM_FOR_MORE, UNSEEN_S = 0.65, 1.3, 1.5
 """A track that did not begin apart shares only a target of about its own height. If a target is no larger than this
 many times its largest track, the others share it for no longer than `UNSEEN_S`."""
@@ -24,9 +24,9 @@ many times its largest track, the others share it for no longer than `UNSEEN_S`.
 
 @kernel
 def resolve_occlusions(
-    tracks: Array, targets: Array, members: Bytes, bounds: Ints, elapsed_s: float
+    tracks: Array, targets: Array, members: Bytes, labels: Ints, elapsed_s: float
 ) -> tuple[Array, Bytes]:
-    """After matching: new `Targets`, which the tracks now index. `bounds` are the regions'."""
+    """After matching: new `Targets`, which the tracks now index. A label of -1 is no region's."""
     count = len(targets)
     table, rows = np.zeros(count + len(tracks), TARGET), np.zeros((count + len(tracks), members.shape[1]), np.uint8)
     owner = np.full(count + 1, -1)
@@ -39,7 +39,7 @@ def resolve_occlusions(
     _join_pieces(tracks, table[:count], rows, owner)
     for track in tracks:
         if track.target < 0 and track.shown and track.in_view_s > SETTLED_S and not track.held:
-            track.target = _host(track, tracks, table[:count], owner, elapsed_s)
+            track.target = _host(track, tracks, table[:count], rows, labels, owner, elapsed_s)
         else:
             track.covered_s = 0.0
     for index in range(len(targets)):
@@ -48,7 +48,7 @@ def resolve_occlusions(
             for number in sharing:
                 table[count] = table[index]
                 _take_part(table[count], tracks[number], tracks, sharing)
-                _members_in(rows[count], rows[index], bounds, table[count].bounds)
+                _take_members(table[count], rows[count], rows[index], labels, table[index].point)
                 tracks[number].target, count = count, count + 1
             table[index].margin = -np.inf
     return table[:count], rows[:count]
@@ -78,11 +78,11 @@ def _join_pieces(tracks: Array, targets: Array, members: Bytes, owner: Array) ->
 
 
 @inlined
-def _host(track: Any, tracks: Array, targets: Array, owner: Array, elapsed_s: float) -> int:
+def _host(track: Any, tracks: Array, targets: Array, members: Bytes, labels: Ints, owner: Array, elapsed_s: float) -> int:
     """The target of another track that hides this one, or -1."""
     box, best, most = _expected(track, 0.0), -1, WITHIN
     for index, target in enumerate(targets):
-        within = shared_area(box, target.bounds) / box_area(box)
+        within = _covered(box, members[index], labels) / track.area if shared_area(box, target.bounds) else 0.0
         fits = track.apart or track.size.imag > TALL_ENOUGH * (target.bounds[3] - target.bounds[1])
         if within > most and fits and owner[index] >= 0 and target.margin > 0 and not tracks[owner[index]].held:
             best, most = index, within
@@ -112,18 +112,29 @@ def _take_part(part: Any, track: Any, tracks: Array, sharing: list[int]) -> None
             moves[axis] = low if first else high if last else min(max(0.0, low), high)
     for side in range(4):
         part.bounds[side] = box[side] + moves[side & 1]
-    part.centre = part.point = part.focus = track.centre + complex(moves[0], moves[1])
+    part.centre = part.focus = track.centre + complex(moves[0], moves[1])
     part.area, part.shared = track.area, True
 
 
 @inlined
-def _members_in(own: Bytes, members: Bytes, bounds: Ints, box: Array) -> None:
-    """Those of `members` that lie mostly in the box, and the one that covers most of it."""
-    best, most = 0, -1.0
-    for region in range(len(members)):
-        if members[region]:
-            shared = shared_area(box, bounds[region])
-            own[region] = members[region] * (shared > 0.4 * box_area(bounds[region]))
-            if shared > most:
-                best, most = region, shared
-    own[best] = members[best]
+def _covered(box: Any, members: Bytes, labels: Ints) -> int:
+    """The pixels of a box that are on `members`."""
+    count = 0
+    for y in range(max(round(box[1]), 0), min(round(box[3]), len(labels))):
+        for x in range(max(round(box[0]), 0), min(round(box[2]), labels.shape[1])):
+            count += labels[y, x] >= 0 and members[labels[y, x]] > 0
+    return count
+
+
+@inlined
+def _take_members(part: Any, own: Bytes, members: Bytes, labels: Ints, shared_point: complex) -> None:
+    """Give a part those of `members` that are in its box, and their pixel nearest to its centre as its point."""
+    box, nearest = part.bounds, np.inf
+    part.point = shared_point
+    for y in range(max(round(box[1]), 0), min(round(box[3]), len(labels))):
+        for x in range(max(round(box[0]), 0), min(round(box[2]), labels.shape[1])):
+            if labels[y, x] >= 0 and members[labels[y, x]]:
+                own[labels[y, x]], apart = CORE_MEMBER, (x - part.centre.real) ** 2 + (y - part.centre.imag) ** 2
+                if apart < nearest:
+                    part.point, nearest = complex(x, y), apart
+    own[labels[int(part.point.imag), int(part.point.real)]] = CORE_MEMBER

@@ -81,7 +81,7 @@ class Tracker:
             tracks = predict(tracks, shifts, elapsed_s, float(settings.memory_s), float(settings.recall_s))
             match(tracks, targets.table, held, height, width, oriented, elapsed_s, P)
             if scene.planes.change is not None:
-                targets = Targets(*resolve_occlusions(tracks, *targets, scene.segments.geometry.bounds, elapsed_s))
+                targets = Targets(*resolve_occlusions(tracks, *targets, labels, elapsed_s))
             _update(tracks, *targets, labels, camera, oriented, elapsed_s, float(settings.half_life_s))
         known = len(tracks)
         tracks = _with_newcomers(
@@ -94,7 +94,8 @@ class Tracker:
 
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
-        self.tracks = _ranked(self.tracks, scene.open_labels, self.fresh, elapsed_s, float(settings.linger_s))
+        by_change = scene.planes.change is not None
+        self.tracks = _ranked(self.tracks, scene.open_labels, self.fresh, by_change, elapsed_s, float(settings.linger_s))
         self.fresh = False
 
     def end(self, id: int) -> None:
@@ -242,8 +243,11 @@ def _with_newcomers(
 
 
 @kernel
-def _ranked(tracks: Array, labels: Ints, fresh: bool, elapsed_s: float, linger_s: float) -> Array:
-    """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above."""
+def _ranked(tracks: Array, labels: Ints, fresh: bool, by_change: bool, elapsed_s: float, linger_s: float) -> Array:
+    """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above.
+
+    What is found `by_change` is seldom missed or imagined, so it has no grace, and waits only while it is doubted.
+    """
     ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
     for count, track in enumerate(tracks):
         was_shown, confirmed = track.shown, track.in_view_s >= CONFIRM_S
@@ -255,12 +259,12 @@ def _ranked(tracks: Array, labels: Ints, fresh: bool, elapsed_s: float, linger_s
                 min(max(round(track.point.real), 0), width - 1),
             )
             track.shown &= (
-                track.unseen_s <= max(linger_s, GRACE_S * confirmed) and labels[row, column] >= 0 and not track.away
+                track.unseen_s <= max(linger_s, GRACE_S * (confirmed and not by_change)) and labels[row, column] >= 0 and not track.away
             )
         elif was_shown or (track.away and confirmed):
-            track.shown = track.margin > FADED
+            track.shown = track.margin > FADED and not track.doubted
         else:  # where a miss costs more than a false alarm, lost tracks linger and new ones do not wait
-            needed = 0 if fresh or linger_s else LIKELY if confirmed else SURE if track.apart else np.inf
+            needed = 0 if fresh or linger_s or (by_change and track.apart) else LIKELY if confirmed else SURE if track.apart else np.inf
             track.shown = track.margin >= needed and not track.doubted
         lead = OVERTAKE if fresh or not was_shown or track.overtaking_s + elapsed_s >= OVERTAKE_S else OUTRIGHT
         place, deserves = count, False
