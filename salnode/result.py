@@ -20,7 +20,16 @@ Kind = Literal["person", "vehicle", "animal", "thing"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 EventKind = Literal[
-    "appear", "leave", "zone_enter", "zone_leave", "rest", "removed", "scene_change", "camera_lost", "camera_back", "hold_lost"
+    "appear",
+    "leave",
+    "zone_enter",
+    "zone_leave",
+    "rest",
+    "removed",
+    "scene_change",
+    "camera_lost",
+    "camera_back",
+    "hold_lost",
 ]
 
 

@@ -109,7 +109,10 @@ def fit_appearance(faces: Path | None, **options: Any) -> None:
 @start_option
 @with_run(steps=22_000)
 def fit_faces(**options: Any) -> None:
-    """The face network, from FOLDER/images and FOLDER/boxes.json. The other sets give backdrops without faces."""
+    """The face network, from FOLDER/images and FOLDER/boxes.json. The other sets give backdrops without faces.
+
+    With --start, most backdrops are places that those weights mistake for a face.
+    """
     from tools.fitting import faces
 
     faces.fit(**options)

@@ -14,6 +14,7 @@ from salnode.vision.cues.faces import FACE_HEIGHTS, FACE_STRIDE
 from salnode.vision.nn.format import Layer, load_network
 from tools.fitting.datasets import head_photos
 from tools.fitting.generated import plain_scene
+from tools.fitting.negatives import backdrops_in, mistakes_of
 from tools.fitting.photos import log_uniform, refilm
 from tools.fitting.scenes import Sets
 from tools.fitting.training import Run, fit_network
@@ -36,9 +37,9 @@ CELL_Y, CELL_X = (np.mgrid[:CELLS, :CELLS] + 0.5) * FACE_STRIDE
 
 
 class Patches:
-    """Square patches of photos with heads, and of backdrops, whose object may be a person and so is not counted."""
+    """Square patches of photos with heads, and of backdrops, whose people are not counted."""
 
-    def __init__(self, folder: Path, sets: Sets) -> None:
+    def __init__(self, folder: Path, sets: Sets, start: Path | None) -> None:
         self.photos = []
         for photo, heads in head_photos(folder):
             pyramid = [photo]
@@ -46,17 +47,18 @@ class Patches:
                 pyramid.append(cv2.resize(pyramid[-1], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA))
             self.photos.append((pyramid, heads))
         self.heads = [(photo, head) for photo in self.photos for head in photo[1]]
-        self.backdrops = [(sample.image, sample.instances) for sample in sets.objects]
+        self.backdrops = backdrops_in(sets)
+        self.mistakes = mistakes_of(start, self.backdrops) if start else []
 
     def draw(self, rng: Generator) -> tuple[Bytes, Array]:
         kind = rng.random()
         image, counted = self.backdrop(rng)
         heads = np.zeros((0, 3))
-        if kind < 0.75 or not self.backdrops:
+        if kind < 0.62 or not self.backdrops:
             (pyramid, boxes), head = self.heads[rng.integers(len(self.heads))]
-            scale = min(log_uniform(rng, *FACE_HEIGHTS) / head[3], 1.5)
+            scale = min(log_uniform(rng, FACE_HEIGHTS[0], rng.choice([28, FACE_HEIGHTS[1]])) / head[3], 1.5)
             centre = head[:2] + head[2:] / 2 + rng.uniform(-0.42, 0.42, 2) * SIDE / scale
-            if kind > 0.55:
+            if kind > 0.52:
                 scale, centre = log_uniform(rng, 0.15, 1), rng.random(2) * pyramid[0].shape[1::-1]
             move = _move(centre, scale, rng)
             level = int(np.clip(-np.log2(scale) + rng.uniform(0.1, 0.6), 0, len(pyramid) - 1))
@@ -73,11 +75,15 @@ class Patches:
         return refilm(image, rng, grey_share=0.3, strength=2), _targets(heads, counted)
 
     def backdrop(self, rng: Generator) -> tuple[Bytes, Array]:
-        if not self.backdrops or rng.random() < 0.15:
+        if not self.backdrops or rng.random() < 0.08:
             return plain_scene(rng).image[:SIDE, :SIDE].copy(), np.ones((SIDE, SIDE), bool)
-        image, mask = self.backdrops[rng.integers(len(self.backdrops))]
-        move = _move(rng.uniform(0.2, 0.8, 2) * mask.shape[::-1], log_uniform(rng, 0.8, 2), rng)
-        return _warp(image, move, 0), _warp(mask.view(np.uint8), move, 0) == 0
+        if self.mistakes and rng.random() < 0.7:
+            (image, people), x, y, scale = self.mistakes[rng.integers(len(self.mistakes))]
+            move = _move((x, y) + rng.uniform(-0.3, 0.3, 2) * SIDE / scale, scale * rng.uniform(0.85, 1.15), rng)
+        else:
+            image, people = self.backdrops[rng.integers(len(self.backdrops))]
+            move = _move(rng.uniform(0.2, 0.8, 2) * people.shape[::-1], log_uniform(rng, 0.8, 2), rng)
+        return _warp(image, move, 0), _warp(people, move, 0) == 0
 
 
 def _move(centre: Array, scale: float, rng: Generator) -> Array:
@@ -138,4 +144,4 @@ def loss(outputs: Tensor, wanted: Tensor) -> dict[str, Tensor]:
 
 
 def fit(folder: Path, sets: Sets, start: Path | None, run: Run) -> None:
-    fit_network(PLAN, Patches(folder, sets).draw, loss, run, load_network(start) if start else ())
+    fit_network(PLAN, Patches(folder, sets, start).draw, loss, run, load_network(start) if start else ())

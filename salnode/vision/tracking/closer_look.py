@@ -84,5 +84,7 @@ def _doubt(tracks: Array, tiny: float) -> None:
         travelled = abs(track.centre - track.birthplace) > max(track.size.real, track.size.imag)
         wait_s = BLINK_S if named or track.area >= tiny else TRAVELLER_S if travelled else PROVEN_S
         box = track.seen_bounds
-        sliver = track.cut and min(box[2] - box[0], box[3] - box[1]) <= SLIVER < max(box[2] - box[0], box[3] - box[1]) / 3
+        sliver = (
+            track.cut and min(box[2] - box[0], box[3] - box[1]) <= SLIVER < max(box[2] - box[0], box[3] - box[1]) / 3
+        )
         track.doubted = sliver or (track.in_view_s < wait_s and not track.shown)

@@ -78,7 +78,9 @@ def _join_pieces(tracks: Array, targets: Array, members: Bytes, owner: Array) ->
 
 
 @inlined
-def _host(track: Any, tracks: Array, targets: Array, members: Bytes, labels: Ints, owner: Array, elapsed_s: float) -> int:
+def _host(
+    track: Any, tracks: Array, targets: Array, members: Bytes, labels: Ints, owner: Array, elapsed_s: float
+) -> int:
     """The target of another track that hides this one, or -1."""
     box, best, most = _expected(track, 0.0), -1, WITHIN
     for index, target in enumerate(targets):

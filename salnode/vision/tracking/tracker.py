@@ -95,7 +95,9 @@ class Tracker:
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
         by_change = scene.planes.change is not None
-        self.tracks = _ranked(self.tracks, scene.open_labels, self.fresh, by_change, elapsed_s, float(settings.linger_s))
+        self.tracks = _ranked(
+            self.tracks, scene.open_labels, self.fresh, by_change, elapsed_s, float(settings.linger_s)
+        )
         self.fresh = False
 
     def end(self, id: int) -> None:
@@ -259,12 +261,22 @@ def _ranked(tracks: Array, labels: Ints, fresh: bool, by_change: bool, elapsed_s
                 min(max(round(track.point.real), 0), width - 1),
             )
             track.shown &= (
-                track.unseen_s <= max(linger_s, GRACE_S * (confirmed and not by_change)) and labels[row, column] >= 0 and not track.away
+                track.unseen_s <= max(linger_s, GRACE_S * (confirmed and not by_change))
+                and labels[row, column] >= 0
+                and not track.away
             )
         elif was_shown or (track.away and confirmed):
             track.shown = track.margin > FADED and not track.doubted
         else:  # where a miss costs more than a false alarm, lost tracks linger and new ones do not wait
-            needed = 0 if fresh or linger_s or (by_change and track.apart) else LIKELY if confirmed else SURE if track.apart else np.inf
+            needed = (
+                0
+                if fresh or linger_s or (by_change and track.apart)
+                else LIKELY
+                if confirmed
+                else SURE
+                if track.apart
+                else np.inf
+            )
             track.shown = track.margin >= needed and not track.doubted
         lead = OVERTAKE if fresh or not was_shown or track.overtaking_s + elapsed_s >= OVERTAKE_S else OUTRIGHT
         place, deserves = count, False
