@@ -6,18 +6,16 @@ Coordinates are pixels of the frame as it arrived: x right, y down, (0, 0) the c
 from collections.abc import Sequence
 from functools import cached_property
 from itertools import pairwise, repeat
-from typing import Any, Literal, get_args
+from typing import Any, Literal
 
 import numpy as np
 from msgspec import Struct, field
 
 from salnode.arrays import Array, Bools, Bytes, Floats, Ints
+from salnode.kinds import Kind
 
 Box = tuple[int, int, int, int]
 """x, y, width, height in whole pixels: `image[y : y + height, x : x + width]`."""
-
-Kind = Literal["person", "vehicle", "animal", "thing"]
-KINDS: tuple[Kind, ...] = get_args(Kind)
 
 EventKind = Literal[
     "appear",

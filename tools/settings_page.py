@@ -44,8 +44,8 @@ zones.road = { points = [[0.0, 0.0], [1.0, 0.0], [1.0, 0.3]], action = "ignore" 
 
 `[camera]` applies to every camera and `[cameras.NAME]` to one, whose optics replace the shared ones and whose zones
 add to them. A camera's table also takes any other setting; with a `preset` of its own it starts afresh from that.
-A zone's `points` are shares of the frame, and its `action` is [`alert`](monitor.md#zones) or `ignore`. Setting a zone or a
-camera's table to `false` removes it.
+A zone's `points` are shares of the frame, and its `action` is [`alert`](monitor.md#zones) or `ignore`. Setting a zone
+or a camera's table to `false` removes it.
 ΔE is distance in L\\*a\\*b\\*. [Methods](methods.md) says what each stage does.
 """
 

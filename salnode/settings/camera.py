@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, UnsetType, field
 
-from salnode.result import Kind
+from salnode.kinds import Kind
 from salnode.settings.calibration import Calibration
 from salnode.settings.declare import Section, about
 

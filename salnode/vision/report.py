@@ -9,7 +9,8 @@ from msgspec.structs import replace
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.bearings import bearings, pixels_to_rays
-from salnode.result import KINDS, ContourTable, Fixation, RegionTable
+from salnode.kinds import KINDS
+from salnode.result import ContourTable, Fixation, RegionTable
 from salnode.settings import Calibration
 from salnode.vision.contours.tracing import Polylines
 from salnode.vision.importance.ranking import Ranked

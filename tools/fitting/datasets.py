@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from tools.fitting.photos import masked_photos, pictures_in, read
 
 T = TypeVar("T")

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from tools.fitting import encoder
 from tools.fitting.photos import masked_photos, pictures_in
 from tools.fitting.twin import Twin

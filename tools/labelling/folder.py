@@ -8,7 +8,7 @@ import cv2
 import msgspec
 
 from salnode.arrays import Bytes
-from salnode.result import Kind
+from salnode.kinds import Kind
 from salnode.system.locking import lock_or_refuse
 
 LOCK = ".labelling"

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Bools, Bytes
-from salnode.result import Kind
+from salnode.kinds import Kind
 
 FURNITURE = 254
 """The number of all furniture, which things lie on and which is no thing itself."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import click
 import msgspec
 
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 
 if TYPE_CHECKING:
     from salnode.recording.visits import Visit

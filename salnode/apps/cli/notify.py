@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from salnode.apps.cli.options import security_options
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from salnode.system import stopping
 from salnode.wire import RESULTS_ENDPOINT
 from salnode.wire.security import Security

@@ -17,7 +17,7 @@ from salnode.apps.notifier.address import Address
 from salnode.apps.notifier.alerts import Alert
 from salnode.apps.notifier.occupancy import MAX_PLACES, Place
 from salnode.apps.notifier.topics import ANY, OFF, OFFLINE, ON, ONLINE, Topics
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from salnode.system.bounded_dict import BoundedDict
 
 log = logging.getLogger(__name__)

@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from salnode.apps.notifier.occupancy import Place
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 
 ANY = "any"
 ON, OFF, ONLINE, OFFLINE = b"ON", b"OFF", b"online", b"offline"

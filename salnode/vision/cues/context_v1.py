@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Bytes
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from salnode.vision.cues import context
 from salnode.vision.cues.context import COLUMNS, ROWS, ContextMaps
 from salnode.vision.nn.runtime import Network, Shape

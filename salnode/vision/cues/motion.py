@@ -6,7 +6,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.vision.cues.flow import TILE, find_flow, pad_edges, warp
-from salnode.vision.kernels import f32, inlined, kernel, signed
+from salnode.vision.kernels import f32, kernel, signed
 from salnode.vision.kernels.decay import decay
 from salnode.vision.kernels.picking import grid_quantile
 from salnode.vision.kernels.planes import box_mean, grey_of, halved, resized
@@ -116,7 +116,7 @@ def _own_motion(
     return lost, factor, _blend(factor, carried, box_mean(mismatch, signed(3)), kept)
 
 
-@inlined
+@kernel
 def _residuals(grey: Floats, followed: Floats, panned: Floats) -> tuple[Floats, float]:
     """How ill the last picture fits when moved by the flow, by the camera's, and by the better; and the share lost."""
     residuals, lost = np.empty((3, HEIGHT, WIDTH), np.float32), 0
@@ -128,7 +128,7 @@ def _residuals(grey: Floats, followed: Floats, panned: Floats) -> tuple[Floats, 
     return residuals, lost / (HEIGHT * WIDTH)
 
 
-@inlined
+@kernel
 def _moving(
     motion: Floats,
     flow: Floats,
@@ -151,7 +151,7 @@ def _moving(
                 motion[y, x] = speed / (speed + f32(half_speed)) * min(f32(2) * evidence[y, x], f32(1))
 
 
-@inlined
+@kernel
 def _blend(factor: Floats, carried: Floats, mismatch: Array, most: float) -> Floats:
     """Mix in up to `most` of the `carried` factor, less where the flow fits badly. Gives the shares."""
     shares = np.empty((HEIGHT, WIDTH), np.float32)

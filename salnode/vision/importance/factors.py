@@ -7,7 +7,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from salnode.arrays import Array, Floats
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from salnode.vision.cues.faces import HEAD_ASPECT
 from salnode.vision.importance.change import change
 from salnode.vision.importance.osberger import border, centre, grey_contrast, shape

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from salnode.vision.cues.context import (
     CHANNELS,
     GAZE,

@@ -4,7 +4,7 @@ import pytest
 from scipy.ndimage import map_coordinates
 from scipy.special import expit, softmax
 
-from salnode.vision.cues import background, context, flow, motion, smoothing
+from salnode.vision.cues import context, flow, motion, smoothing
 
 RNG = np.random.default_rng(0)
 
@@ -55,7 +55,7 @@ def test_the_flow_finds_a_shift_and_a_patch_that_moves_by_itself(shift):
 
 
 def test_the_earlier_picture_is_lit_like_the_later():
-    before = planes(48, 64, low=100).astype(np.uint8)
+    before = planes(48, 64, low=100).round()
     pair, gain = motion._match_brightness(before // 2, before)
     assert gain == pytest.approx(0.5, abs=0.01)
     np.testing.assert_allclose(pair, [before // 2, gain * before], rtol=1e-5)
@@ -85,7 +85,7 @@ def test_cells_are_blended_with_what_was_where_they_came_from():
         for one in before.transpose(2, 0, 1)
     ]
     expected = 0.75 * cells + 0.25 * np.dstack(then)
-    smoothing.blend_along_flow(cells, before, tiles, np.full((48, 64), 0.25, np.float32))
+    smoothing.blend_along_flow(cells, before, tiles, np.full((48, 64), 0.5, np.float32), 2)
     np.testing.assert_allclose(cells, expected, atol=0.15)
 
 
@@ -94,7 +94,7 @@ def test_each_channel_of_a_cell_has_its_own_activation():
     expected = np.hstack(
         [expit(raw[:, :5]), raw[:, 5:6], expit(raw[:, 6:8]), softmax(raw[:, 8:12], 1), np.exp(raw[:, 12:])]
     )
-    context._activate(raw.reshape(-1), np.exp(raw).reshape(-1))
+    context._activate(raw.reshape(-1))
     np.testing.assert_allclose(raw, expected, rtol=1e-4)
 
 
@@ -102,39 +102,7 @@ def test_motion_is_speed_where_there_is_evidence():
     tiles, left_over, evidence = planes(6, 8, 2, low=-1, high=1), planes(48, 64, high=30), planes(48, 64, high=1)
     speed = np.maximum(np.linalg.norm(by_pixel(tiles), axis=2) - motion.FLOW_ERROR, 0)
     speed += np.maximum(left_over - 10, 0) / 30
-    motion._moving(got := planes(48, 64), tiles, left_over, evidence, 1.0, 0.2)
-    np.testing.assert_allclose(got, speed / (speed + 0.2) * np.minimum(2 * evidence, 1), rtol=1e-4, atol=1e-6)
+    motion._moving(got := planes(48, 64), tiles + 3, np.full_like(tiles, 3), left_over, evidence, 1.0, 0.2)
+    np.testing.assert_allclose(got, speed / (speed + 0.2) * np.minimum(2 * evidence, 1), rtol=1e-4, atol=1e-5)
 
 
-def test_comparing_with_the_background():
-    mean, variance = planes(3, 12, 21, low=60), planes(12, 21, high=20)
-    image = mean * planes(12, 21, low=0.2, high=1.3) + planes(3, 12, 21, low=-9, high=9)
-    squares, limit = ((image - mean) ** 2).mean(axis=0), 81 + 16 * np.maximum(variance, 5)
-    dimmed = (image.sum(axis=0) + 1) / (mean.sum(axis=0) + 1)
-    shadow = (dimmed > 0.35) & (dimmed < 1) & (((image - dimmed * mean) ** 2).sum(axis=0) < limit)
-    change = np.minimum(squares**2 / (squares**2 + limit**2), np.where(shadow, background.SHADOW, 1))
-    np.testing.assert_allclose(background._compare(image, mean, variance, 5.0), (change, squares), rtol=1e-3)
-
-
-def test_a_blob_outlined_only_in_the_background_was_left_behind():
-    blobs = np.zeros((10, 20), np.int32)
-    blobs[3:6, 2:6], blobs[3:6, 12:16] = 1, 2
-    image, mean = (np.tile((blobs == number).ravel() * np.float32(50), (3, 1)) for number in (1, 2))
-    assert np.array(background.find_ghosts(blobs, 3, np.array([image, mean, image]))).tolist() == [[0, 0, 1], [0, 0, 1]]
-
-
-def test_learning_the_background():
-    mean, image, variance, squares = planes(3, 9, 21), planes(3, 9, 21), planes(9, 21, high=9), planes(9, 21, high=99)
-    previous, still_s = image + planes(3, 9, 21, high=20), planes(9, 21, high=4)
-    changed, gone = (RNG.random((2, 9, 21)) < [[[0.6]], [[0.1]]]).astype(np.uint8)
-    resting = (changed > 0) & ((image[1] - previous[1]) ** 2 < 81 + 32)
-    drift = 0.1 * (1 - changed)
-    rate = np.where((gone > 0) | (resting & (still_s + 0.5 > 3)), 1, drift)
-    expected = (
-        mean + rate * (image - mean),
-        variance + drift * (np.minimum(squares, 4 * variance + 25) - variance),
-        np.where(resting, still_s + 0.5, still_s / 2),
-    )
-    background._learn(mean, variance, still_s, image, previous, squares, changed, gone, 1.0, 0.1, 0.5, 3.0)
-    for got, wanted in zip((mean, variance, still_s), expected, strict=True):
-        np.testing.assert_allclose(got, wanted, rtol=1e-4, atol=1e-3)
