@@ -6,7 +6,9 @@ import numpy as np
 import pytest
 
 import salnode
+from salnode.settings.sections import Weights
 from salnode.vision import pipeline
+from salnode.wire.messages.results import pack_part, unpack_result
 from tests.support.scenes import BLUE, GREEN, RED, Film, at, carpet, discs
 
 SCENE = discs((140, 140, 45, RED), (480, 180, 45, BLUE), on=carpet())
@@ -52,3 +54,13 @@ def test_regions_and_contours_are_plain_lists():
     copy = pickle.loads(pickle.dumps(result))
     assert copy.regions == result.regions
     np.testing.assert_equal(copy.contours, result.contours)
+
+
+@pytest.mark.parametrize(
+    "weights", [{}, dict.fromkeys(Weights.__struct_fields__, 1), dict.fromkeys(Weights.__struct_fields__, 0)]
+)
+def test_what_is_packed_from_arrays_arrives_as_the_same_lists(weights):
+    result = salnode.analyze(SCENE, salnode.Settings().changed({"weights": weights}))
+    received = unpack_result(pack_part(part, result) for part in ("regions", "contours"))
+    assert received.regions == result.regions
+    np.testing.assert_equal(received.contours, result.contours)

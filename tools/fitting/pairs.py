@@ -53,7 +53,8 @@ class Pairs:
         light, usual_size = min(before.image.mean() / 110, 1.1), log_uniform(rng, 8, 90)
         for _ in range(rng.choice([0, 1, 1, 2, 3, 5])):
             thing = self._scenes.any_thing(rng) if rng.random() < 0.5 else self._scenes.any_passer_by(rng)
-            thing = thing._replace(paint=cv2.convertScaleAbs(thing.paint, alpha=light * rng.uniform(0.45, 1.3)))
+            thing = generated.pick(rng, [thing], 0.8)
+            thing = thing._replace(paint=cv2.convertScaleAbs(thing.paint, alpha=light * rng.uniform(0.45, 1.5)))
             size = max(usual_size * log_uniform(rng, 0.6, 1.6), 5)
             centre, fate, seed = rng.uniform(-0.05, 1.05, 2) * SIDE, rng.random(), rng.integers(1 << 30)
             step = size * rng.uniform(0.1, 0.6) * rng.choice([-1, 1]) * np.array([1, rng.normal(0, 0.5)])

@@ -86,7 +86,7 @@ def relight(usual: Floats, now: Floats, rng: Generator) -> tuple[Floats, Floats]
         pool = np.zeros((SIDE, SIDE), np.float32)
         cv2.ellipse(pool, (rng.random(2) * SIDE, log_uniform(rng, 14, 90) * rng.uniform(0.5, 1.5, 2), 0), 1, -1)
         pool = pool if rng.random() < 0.7 else (_field(rng, 4) > 0.4).astype(np.float32)
-        pool, lit = cv2.GaussianBlur(pool, (0, 0), log_uniform(rng, 1.5, 8))[..., None], int(rng.random() < 0.7)
+        pool, lit = cv2.GaussianBlur(pool, (0, 0), log_uniform(rng, 2, 8))[..., None], int(rng.random() < 0.7)
         tint = rng.normal(1, 0.15, 3).astype(np.float32)
         if rng.random() < 0.7:
             glow = rng.uniform(0, 70) * (rng.random() < 0.5)

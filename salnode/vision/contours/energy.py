@@ -70,14 +70,14 @@ def grey_energy(image_bgr: Bytes) -> Floats:
 
 
 @kernel
-def frame_sigma(energy: Floats) -> float:
+def frame_sigma(energy: Array) -> float:
     """σ: the root of the energy's raw second moment (3.8)."""
-    height, width = energy.shape
-    squares = np.zeros(width)
-    for y in range(height):
-        for x in range(width):
-            squares[x] += np.float64(energy[y, x]) ** 2
-    return math.sqrt(squares.sum() / energy.size)
+    flat, sums = energy.ravel(), np.zeros(128)  # many sums, so that the loop vectorises
+    for start in range(0, len(flat), len(sums)):
+        part = flat[start : start + len(sums)]
+        for index in range(len(part)):
+            sums[index] += np.float64(part[index]) ** 2
+    return math.sqrt(sums.sum() / len(flat))
 
 
 @inlined

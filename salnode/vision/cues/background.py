@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
@@ -28,8 +29,11 @@ FAINT = 0.2
 """The chance of a change under which a pixel is learnt."""
 HEAL_S, STEADY_LEVELS = 0.4, 14.0
 """Where a thing has gone, the frame becomes the background once it has stayed within these levels for this long."""
-MOST_SQUARE = 400.0
-"""No one frame adds more than this to four times a pixel's variance."""
+RESTLESS, MOST_SQUARE = 30.0, 400.0
+"""A squared error counts toward the variance up to the first times the squared step since the last frame, so that a
+steady new light adds none; and up to the second plus four times the variance."""
+BUSY_RATE = 0.3
+"""Where a change has no track, the variance is learnt at this share of its rate."""
 NO_BOXES = np.zeros((0, 4))
 
 
@@ -84,14 +88,14 @@ class BackgroundModel:
         upset = fit.unexplained > UPSET or fit.switched
         if upset:
             registration.recolour(image, view, busy)
-            correlation, textured = registration.shared_structure(image, view)
+            correlation, textured, detail = registration.shared_structure(image, view)
             if _is_another_view(correlation, textured & (busy <= busy.min()), fit):
                 return Change(self._restart(image), STILL._replace(cut=True))
         if ignored is not None:
             np.copyto(view[:3], image, where=ignored > 0)
         arrived, gone = compare(network, image, view)
         if upset:  # the network was not fitted on this much
-            arrived *= (correlation < SAME_STRUCTURE) | (self._busy > 0)
+            arrived *= _new_structure(arrived, correlation, detail) | (self._busy > 0)
             gone[:] = 0
         if ignored is not None:
             arrived *= 1 - ignored
@@ -142,6 +146,13 @@ def _is_another_view(correlation: Array, textured: Array, fit: Fit) -> bool:
     if textured.mean() < LEAST_STRUCTURE:
         return fit.unexplained > ALL_NEW and bool(np.median(correlation) < SAME_STRUCTURE)
     return bool((correlation[textured] > SAME_STRUCTURE).mean() < SAME_VIEW)
+
+
+def _new_structure(arrived: Floats, correlation: Array, detail: Array) -> Array:
+    """The blobs of change whose detail is not the background's in other colours."""
+    blobs = cv2.connectedComponents((arrived > FAINT).view(np.uint8))[1]
+    unlike = np.bincount(blobs.ravel(), (detail * (SAME_STRUCTURE - correlation)).ravel()) > 0
+    return unlike[blobs] & (blobs > 0)
 
 
 def _as_background(image: Floats) -> Floats:
@@ -213,8 +224,9 @@ def _learn(
             quiet, square = zero if busy[y, x] else free[x], zero
             for channel in range(3):
                 square += (image[channel, y, x] - min(background[channel, y, x], f32(255))) ** 2 * f32(1 / 3)
+            square = min(square, f32(RESTLESS) * (image[1, y, x] - previous[y, x]) ** 2 + f32(1))
             square = min(square, f32(4) * variance[x] + f32(MOST_SQUARE))
-            variance[x] += free[x] * f32(variance_rate) * (square - variance[x])
+            variance[x] += max(quiet, f32(BUSY_RATE) * free[x]) * f32(variance_rate) * (square - variance[x])
             whole = healed[y, x] | (busy_s[x] > f32(2 * absorb_s)) | (resting[x] > zero)
             rates[x] = one if whole else quiet * f32(mean_rate)
         for channel in range(3):

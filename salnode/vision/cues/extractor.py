@@ -160,7 +160,7 @@ class CueExtractor:
         image_bgr, found, size = shrunk.image_bgr, shrunk.change, shrunk.image_bgr.shape[1::-1]
         elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
-        follows_on = motion.flow is not None if self._follows_motion else found and not found.ego.cut
+        follows_on = not motion.sudden if self._follows_motion else found and not found.ego.cut
         if follows_on and not stale and not self._carried_s and elapsed_s <= CARRY_S:
             self._carry(motion, size)
             self._carried_s = elapsed_s

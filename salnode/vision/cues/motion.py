@@ -20,6 +20,8 @@ FLOW_ERROR = 0.05
 """Cells of flow that may be no more than error."""
 DOUBT = 12.0
 """Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
+SUDDEN_TIMES, SUDDEN_SHARE = 2.0, 0.004
+"""A frame is sudden if the share that no flow explains is this many times the last frame's, plus this."""
 CUT_SHARE, RELIT_GAIN = 0.55, 1.25
 _AS_SHARES = -np.array([[1, HEIGHT / WIDTH, 1 / WIDTH], [WIDTH / HEIGHT, 1, 1 / HEIGHT]], np.float32)
 
@@ -38,7 +40,7 @@ STILL = EgoMotion(np.zeros((2, 3), np.float32), False, False)
 
 
 class Motion(NamedTuple):
-    """The arrays are on the grid of `SIZE`. The last two are `None` if the frame does not follow on from another."""
+    """The arrays are on the grid of `SIZE`. `flow` and `kept` are `None` if the frame does not follow on from another."""
 
     ego: EgoMotion = STILL
     factor: Floats = np.zeros((HEIGHT, WIDTH), np.float32)
@@ -46,6 +48,8 @@ class Motion(NamedTuple):
     flow: Floats | None = None
     kept: Floats | None = None
     """The share of the past that a map should keep when it is carried along the flow."""
+    sudden: bool = True
+    """Whether something came or went that the flow does not explain."""
 
 
 class MotionEstimator:
@@ -53,7 +57,7 @@ class MotionEstimator:
 
     def __init__(self) -> None:
         self._grey: Floats | None = None
-        self._factor = Motion().factor
+        self._factor, self._lost = Motion().factor, 0.0
 
     def forget(self) -> None:
         self._grey = None
@@ -71,7 +75,8 @@ class MotionEstimator:
         kept = decay(elapsed_s, half_life_s)
         lost, factor, shares = _own_motion(pair[0], then, flow, camera_flow, self._factor, FULL_SPEED * elapsed_s, kept)
         ego = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 1 / RELIT_GAIN < gain < RELIT_GAIN)
-        return Motion(ego) if ego.cut else Motion(ego, factor, flow, shares)
+        sudden, self._lost = lost > SUDDEN_TIMES * self._lost + SUDDEN_SHARE, lost
+        return Motion(ego) if ego.cut else Motion(ego, factor, flow, shares, sudden)
 
 
 @kernel

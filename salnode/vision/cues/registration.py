@@ -17,8 +17,8 @@ BLACK, CLIPPED = 4.0, 250.0
 """Gains apply to a level plus `BLACK`, which keeps them finite. A level above `CLIPPED` tells nothing."""
 FAINTEST, DEVIATIONS = 10.0, 3.0
 """A sample differs by this many levels plus this many of the background's deviations."""
-GREY_CHROMA, COLOUR_CHROMA = 1.5, 4.0
-"""The mean distance of blue and red from green under which a picture is grey, and over which it is in colour."""
+GREY_CHROMA, COLOUR_CHROMA = 2.5, 6.0
+"""The RMS distance of blue and red from green under which a picture is grey, and over which it is in colour."""
 FLAT, TILE = 9.0, 9
 """The variance under which a tile of this side has no structure."""
 
@@ -60,12 +60,12 @@ def _fit_exposure(image: Floats, background: Floats, busy: Bytes) -> tuple[Float
         for sample in range(count):
             expected = min(gains[channel] * (usual[channel, sample] + f32(BLACK)) - f32(BLACK), f32(255))
             squares[sample] += (now[channel, sample] - expected) ** 2 / f32(3)
-            chroma += abs(now[channel, sample] - now[1, sample]) / (2 * count)
-            usual_chroma += abs(usual[channel, sample] - usual[1, sample]) / (2 * count)
+            chroma += (now[channel, sample] - now[1, sample]) ** 2 / (2 * count)
+            usual_chroma += (usual[channel, sample] - usual[1, sample]) ** 2 / (2 * count)
     differing = 0
     for sample in range(count):
         differing += squares[sample] > FAINTEST**2 + (DEVIATIONS * gains[1]) ** 2 * usual[VARIANCE, sample]
-    switched = min(chroma, usual_chroma) < GREY_CHROMA and max(chroma, usual_chroma) > COLOUR_CHROMA
+    switched = min(chroma, usual_chroma) < GREY_CHROMA**2 and max(chroma, usual_chroma) > COLOUR_CHROMA**2
     return gains, differing / count, switched
 
 
@@ -110,10 +110,10 @@ def recolour(image: Floats, background: Floats, busy: Bytes) -> None:
     background[:3] = (np.tensordot(mix[:3].T, background[:3], 1) + mix[3, :, None, None]).clip(0)
 
 
-def shared_structure(image: Floats, background: Floats) -> tuple[Array, Array]:
-    """At each pixel: how well the two pictures correlate round it, 1 if both are flat; and whether the background has
-    structure there."""
+def shared_structure(image: Floats, background: Floats) -> tuple[Array, Array, Array]:
+    """Round each pixel: how well the two correlate, 1 if both are flat; whether the background has structure; and
+    whether either has."""
     now, usual = (cv2.blur(planes[:3].mean(axis=0), (2, 2)) for planes in (image, background))
     now, usual = (plane - cv2.blur(plane, (TILE, TILE)) for plane in (now, usual))
     own, theirs, shared = (cv2.blur(product, (TILE, TILE)) for product in (now * now, usual * usual, now * usual))
-    return (np.abs(shared) + FLAT) / np.sqrt((own + FLAT) * (theirs + FLAT)), theirs > 2 * FLAT
+    return (np.abs(shared) + FLAT) / np.sqrt((own + FLAT) * (theirs + FLAT)), theirs > 2 * FLAT, np.maximum(own, theirs) > 2 * FLAT

@@ -31,7 +31,7 @@ FAINTEST_OBJECT = 0.1
 ON_OBJECT, BANDWIDTH, ONE_OBJECT, LEAST_SUPPORT, FULL_SUPPORT, LEAST_OVERLAP, SLACK, HALF_CONFIDENCE = range(8)
 P = np.array([0.47, 0.8, 0.75, 0.0067, 0.4, 0.075, 3.0, 0.0741], np.float32)
 N_KINDS = len(KINDS)
-PERSON, THING = KINDS.index("person"), KINDS.index("thing")
+PERSON, ANIMAL, THING = map(KINDS.index, ("person", "animal", "thing"))
 # The columns that follow a cell's channels in a region's sums.
 WEIGHT, X, Y, MASS, PEAK_GAZE = range(CHANNELS, CHANNELS + 5)
 POOLED = 2 * CHANNELS

@@ -64,7 +64,7 @@ def _clean_up(
     return sums, pairs, borders, number
 
 
-@inlined
+@kernel
 def joined(parent: Ints, followed: Ints, sums: Floats, pairs: Ints, borders: Floats) -> tuple[Floats, Ints, Floats]:
     """The `RegionGraph` in which each of `parent`'s sets is one region. The regions in `followed` are renumbered."""
     number, count = number_sets(parent)

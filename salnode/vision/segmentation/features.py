@@ -106,7 +106,7 @@ def band_power(plane: Floats) -> Floats:
     return power
 
 
-@inlined
+@kernel
 def _texture_and_scale(power: Array, narrow: Array, wide: Array, weight: float) -> Floats:
     """(7, pixels): averaged colour, uniform texture (4.23), and how much of the averaged colour to use (4.25)."""
     pixels = power.shape[1]
@@ -128,7 +128,7 @@ def _texture_and_scale(power: Array, narrow: Array, wide: Array, weight: float) 
     return smooth
 
 
-@inlined
+@kernel
 def _at_full_size(smooth: Floats, lab: Floats) -> Floats:
     """Interpolate `_texture_and_scale` between the even pixels that it stands for, keeping plain colour sharp."""
     _, height, width = lab.shape

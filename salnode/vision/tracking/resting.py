@@ -8,14 +8,14 @@ from msgspec.structs import replace
 from salnode.arrays import Array, Bools
 from salnode.result import Fixation
 from salnode.vision.cues.background import NO_BOXES, Change, Occupancy
-from salnode.vision.importance.objects import THING
+from salnode.vision.importance.objects import ANIMAL, PERSON, THING
 from salnode.vision.importance.scene import Scene
 from salnode.vision.report import Report
 from salnode.vision.tracking.events import EventDetector, Pending
 from salnode.vision.tracking.holding import best_overlap
 from salnode.vision.tracking.tracker import Tracker
 
-LIVING = ("person", "animal")
+SURELY_LIVING = 0.7
 STANDING_S = 1800.0
 """How long a person or an animal may keep still before it is background."""
 STIR = 0.25
@@ -111,7 +111,7 @@ class RestDetector:
         stay = self._stays[fixation.id]
         if abs(centre - stay.anchor) > 1 + STIR * max(bounds[2] - bounds[0], bounds[3] - bounds[1]):
             stay.anchor, stay.anchored_s = centre, fixation.age_s
-        if fixation.kind in LIVING:
+        if track["kinds"][PERSON] + track["kinds"][ANIMAL] > SURELY_LIVING:
             stay.alive_s = fixation.age_s
         return stay
 

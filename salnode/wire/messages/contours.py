@@ -11,6 +11,7 @@ import numpy as np
 from msgspec import Raw
 
 from salnode.arrays import Array, Floats
+from salnode.result import ContourTable
 from salnode.wire.messages.bodies import decode
 
 _POINT = b"\x92\xca....\xca...."  # an array of two 32-bit floats
@@ -24,14 +25,16 @@ def _numbers(points: bytes | bytearray) -> Array:
     return np.ndarray((len(points) // len(_POINT), 2), ">f4", points, 2, (len(_POINT), 5))
 
 
-def pack_contours(contours: Sequence[Floats]) -> Raw:
+def pack_contours(contours: Sequence[Floats] | ContourTable) -> Raw:
     """The msgpack of a list of (n, 2) arrays."""
-    lengths = list(map(len, contours))
-    points, size = bytearray(_POINT) * sum(lengths), len(_POINT)
+    if not isinstance(contours, ContourTable):
+        starts = np.cumsum([0, *map(len, contours)], dtype=np.int32)
+        contours = ContourTable(np.concatenate([np.zeros((0, 2), np.float32), *contours]), starts)
+    points, size = bytearray(_POINT) * len(contours.points), len(_POINT)
     if points:
-        _numbers(points)[:] = np.concatenate(contours)
-    pieces: list[bytes | bytearray] = [_ARRAY, len(contours).to_bytes(4, "big")]
-    for start, end in pairwise(accumulate(lengths, initial=0)):
+        _numbers(points)[:] = contours.points
+    pieces: list[bytes | bytearray] = [_ARRAY, (len(contours.starts) - 1).to_bytes(4, "big")]
+    for start, end in pairwise(contours.starts.tolist()):
         pieces += _ARRAY, (end - start).to_bytes(4, "big"), points[start * size : end * size]
     return Raw(b"".join(pieces))
 

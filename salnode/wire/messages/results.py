@@ -9,9 +9,10 @@ from msgspec.structs import asdict
 from msgspec.structs import fields as fields_of
 
 from salnode.arrays import Bytes
-from salnode.result import Box, Crop, Event, Region, Result
+from salnode.result import Box, Crop, Event, Region, RegionTable, Result
 from salnode.wire.messages.bodies import Buffer, decode, pack
 from salnode.wire.messages.contours import pack_contours, unpack_contours
+from salnode.wire.messages.regions import pack_regions
 
 FRAME_FIELDS = ("camera", "seq", "stamp_ns", "width", "height", "meta")
 """The fields of a `Result` that every part repeats."""
@@ -77,9 +78,11 @@ def _own_keys(part: str, result: Result) -> dict[str, Any]:
         case "path":
             return {name: getattr(result, name) for name in PART_FIELDS["path"]}
         case "regions":
-            return {"regions": result.regions, "labels": _picture(result.labels)}
+            regions = asdict(result)["regions"]  # a table, unless this result came over the wire
+            regions = pack_regions(regions) if isinstance(regions, RegionTable) else regions
+            return {"regions": regions, "labels": _picture(result.labels)}
         case "contours":
-            return {"contours": pack_contours(result.contours)}
+            return {"contours": pack_contours(asdict(result)["contours"])}
         case "preview":
             return {"jpeg": result.preview}
         case "crops":

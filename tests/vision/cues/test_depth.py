@@ -40,7 +40,9 @@ def test_position_passes_over_holes_and_needs_optics():
 def test_the_nearer_of_two_like_things_comes_first():
     image = discs((180, 240, 50, RED), (460, 240, 50, RED))
     for near in (180, 460):
-        depth_m = np.where(abs(np.arange(640) - near) < 140, 0.5, 5) * (image[..., 2] > 200) + 6 * (image[..., 2] <= 200)
+        depth_m = np.where(abs(np.arange(640) - near) < 140, 0.5, 5) * (image[..., 2] > 200) + 6 * (
+            image[..., 2] <= 200
+        )
         result = salnode.Pipeline().process(image, depth_m=depth_m)
         assert result.path[0] == at(result, near, 240)
 

@@ -104,5 +104,3 @@ def test_motion_is_speed_where_there_is_evidence():
     speed += np.maximum(left_over - 10, 0) / 30
     motion._moving(got := planes(48, 64), tiles + 3, np.full_like(tiles, 3), left_over, evidence, 1.0, 0.2)
     np.testing.assert_allclose(got, speed / (speed + 0.2) * np.minimum(2 * evidence, 1), rtol=1e-4, atol=1e-5)
-
-

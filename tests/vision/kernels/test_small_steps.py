@@ -1,3 +1,4 @@
+import numba
 import numpy as np
 import pytest
 
@@ -31,5 +32,6 @@ def test_halving_averages_squares(height, width):
 
 
 def test_sigmoid():
+    compiled = numba.njit(lambda values: np.array([sigmoid(value) for value in values]))
     logits = np.linspace(-80, 80, 4001, dtype=np.float32)
-    np.testing.assert_allclose(sigmoid(logits), 1 / (1 + np.exp(-logits)), atol=1e-5)
+    np.testing.assert_allclose(compiled(logits), 1 / (1 + np.exp(-logits)), atol=1e-5)

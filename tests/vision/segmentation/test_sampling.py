@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from salnode.settings.sections import Segmentation
-from salnode.vision.kernels.simd import FAR
+from salnode.vision.kernels.simd import FAR, LANES
 from salnode.vision.segmentation import sampling
 
 
@@ -70,15 +70,15 @@ def test_the_sample_rate_is_met_and_every_sample_has_pixels(rate):
 
 
 @pytest.mark.parametrize("rate", [0.005, 0.015, 0.028, 0.04, 0.4, 1.0])
-def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_cell(rate, monkeypatch):
-    monkeypatch.setattr(sampling, "edge_strength", lambda planes: np.indices(planes.shape[1:], np.float32).sum(axis=0))
-    monkeypatch.setattr(sampling, "sample_points", lambda features, owners, seeds, *_: seeds)  # it trusts the owners
+def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_cell(rate):
     for length, flipped in product(range(1, 60), (False, True)):
         height, width = (12, length) if flipped else (length, 12)
-        seeds, owner = sampling.take_samples(
-            np.zeros((3, height, width), np.float32), Segmentation(sample_rate=rate, outlier=0.0)
-        )
-        assert owner.max() < len(seeds)
+        rows, columns, cell, reach, mask = sampling._grid(height, width, rate)
+        seeds = sampling.least_in_cells(np.indices((height, width), np.float32).sum(axis=0), rows, columns, np.inf)
+        claims = np.full((height, max(width, LANES)), FAR, np.float32)
+        sampling.claim_pixels(np.zeros((3, *claims.shape), np.float32), width, seeds, 0, cell, reach, mask, claims)
+        owner = claims.view(np.int32)[:, :width] & mask
+        assert claims[:, :width].max() < FAR and owner.max() < len(seeds)
         offsets = np.indices(owner.shape) - np.divmod(seeds[owner], width)
         assert np.abs(offsets).max() <= 1.5 * rate**-0.5
 

@@ -55,7 +55,9 @@ def test_a_slow_camera_raises_appear_and_leave(preset, gap_s):
 @pytest.mark.parametrize("seed", range(2))
 def test_no_point_is_ever_in_an_ignored_zone(preset, seed):
     rng, world = np.random.default_rng(seed), photo("astronaut")
-    corners = (rng.uniform((0.25, 0.2), (0.6, 0.4)) + 0.12 * np.array([(-1, -1), (1, -0.7), (0.8, 1), (-1, 0.6)])).tolist()
+    corners = (
+        rng.uniform((0.25, 0.2), (0.6, 0.4)) + 0.12 * np.array([(-1, -1), (1, -0.7), (0.8, 1), (-1, 0.6)])
+    ).tolist()
     film = Film(preset, {"camera.zones.hedge": {"points": corners, "action": "ignore"}})
     shown = film.play(lambda t: np.roll(discs((640 * t, 150, 30, RED), on=world), round(90 * t - 45), axis=1), 1)
     points = [(fixation.x / 640, fixation.y / 480) for _, result in shown for fixation in result.path]

@@ -29,7 +29,9 @@ def test_a_dull_box_is_followed_through_an_exposure_jump_and_a_black_frame():
     held = film.pipeline.hold(box=(115, 205, 70, 70))
     shown = film.play(draw, 2.5)
     assert {result.steering.held for _, result in shown} == {held}
-    assert [round(t, 2) for t, result in shown if not (is_on(result, 150 + 120 * t, 240) and result.gaze.id == held)] == [1.6]
+    assert [
+        round(t, 2) for t, result in shown if not (is_on(result, 150 + 120 * t, 240) and result.gaze.id == held)
+    ] == [1.6]
 
 
 def test_a_held_thing_is_hidden_with_a_place_and_is_known_when_it_returns_elsewhere():
@@ -82,7 +84,9 @@ def test_what_cannot_be_honoured_is_refused(preset, request_, cause):
 def test_only_what_grows_on_a_collision_course_takes_the_gaze(speed, takes_gaze):
     def draw(t):
         nearness = 2.4 / (2.4 - t)
-        return discs((140, 140, 70, RED), (400 + 2 * speed * (nearness - 1), 330, round(25 * nearness), BLUE), on=carpet())
+        return discs(
+            (140, 140, 70, RED), (400 + 2 * speed * (nearness - 1), 330, round(25 * nearness), BLUE), on=carpet()
+        )
 
     shown = Film(changes={"gaze.dwell_s": 10}).play(draw, 1.2)
     assert shown[0][1].gaze.x < 300 and (shown[-1][1].gaze.x > 300) == takes_gaze
