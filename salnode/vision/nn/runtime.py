@@ -43,7 +43,7 @@ class _Pass(NamedTuple):
     layout: Layout
     order: Array
     """For each layer: its step, its first weight and its first term."""
-    outputs: list[tuple[slice, tuple[int, ...], int]]
+    outputs: list[tuple[slice, tuple[int, int, int], int]]
     """For each output among them: its memory, its padded shape and its columns."""
 
 
