@@ -25,7 +25,7 @@ PAUSE_AT = """stops => document.querySelectorAll("#path li").length >= stops
 @click.option("--preset", default="default", show_default=True)
 @click.option("--fps", type=float, help="In place of the source's own rate.")
 @click.option("--after", default=12.0, show_default=True, help="Seconds to watch first, which fills the plot.")
-@click.option("--stops", default=3, show_default=True, help="Then wait for a path at least this long.")
+@click.option("--stops", default=2, show_default=True, help="Then wait for a path at least this long.")
 def main(source: str, target: Path, name: str, preset: str, fps: float | None, after: float, stops: int) -> None:
     rate = ["--fps", fps] if fps else []
     with (

@@ -30,7 +30,7 @@ class Hub:
         self._starting = starting
         self.feeds: dict[str, Feed] = {}
         self._browsers: set[Browser] = set()
-        self._events: deque[dict[str, Any]] = deque(maxlen=MAX_EVENTS)
+        self.events: deque[dict[str, Any]] = deque(maxlen=MAX_EVENTS)
         self._status: dict[str, Any] = {"nodes": [], "cameras": []}
 
     def listen(self, addresses: Iterable[str], security: Security) -> None:
@@ -48,7 +48,7 @@ class Hub:
                 for address, feed in self.feeds.items()
                 for event in feed.subscriber.events()
             ]
-            self._events.extend(events)
+            self.events.extend(events)
             for browser in self._browsers if events else ():
                 browser.offer_events(events)
             if tick % TICKS_A_SECOND == 0:
@@ -67,7 +67,7 @@ class Hub:
             "kinds": KINDS,
             "nodes": list(self.feeds),
             "starting": self._starting,
-            "events": list(self._events),
+            "events": list(self.events),
         }
         sending = asyncio.create_task(browser.keep_sending(hello))
         self._browsers.add(browser)

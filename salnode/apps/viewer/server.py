@@ -53,7 +53,7 @@ async def _serve(options: ViewerOptions, listener: socket.socket, on_ready: Call
         app.router.add_static("/page", PAGE)
         app.router.add_get("/live", hub.serve_page)
         app.router.add_post("/control", ControlDesk(hub.feeds).handle)
-        app.router.add_routes(Review(visits).routes())
+        app.router.add_routes(Review(visits, hub.events).routes())
         runner = web.AppRunner(app, access_log=None, shutdown_timeout=_SHUTDOWN_S)
         await runner.setup()
         try:

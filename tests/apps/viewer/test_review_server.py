@@ -1,14 +1,19 @@
 """What the server answers about visits, and which files it gives."""
 
+import asyncio
 import io
 import json
 import random
+import time
 from datetime import timedelta
 
 import pytest
+from aiohttp import test_utils, web
 from PIL import Image
 
 from salnode.apps.viewer.review.catalogue import PAGE_VISITS, Catalogue, Question
+from salnode.apps.viewer.review.logged import LoggedVisits
+from salnode.apps.viewer.review.routes import Review
 from salnode.apps.viewer.review.thumbnail import make_thumbnail
 from salnode.recording.visits import Visit
 from tests.support.processes import free_endpoint, run_salnode
@@ -53,6 +58,22 @@ def test_only_the_logs_own_files_are_served_and_the_log_is_followed(start_viewer
     assert (answer["total"], answer["visits"][0]["id"]) == (63, 200)
     assert "left out: 1" in answer["warning"]
     assert fetch(f"{url}visits", {"since": "dawn"})[0] == 400
+
+
+@pytest.mark.parametrize(
+    ("camera", "id", "age_s", "warned"),
+    [("door", 999, 60, True), ("door", 101, 60, False), ("door", 999, -600, False), ("unlogged", 999, 60, False)],
+)
+def test_a_log_that_lacks_what_was_heard_is_flagged(logged, camera, id, age_s, warned):
+    appear = {"kind": "appear", "run": "a", "camera": camera, "fixation": {"id": id}, "heard_s": time.time() - age_s}
+
+    async def ask():
+        app = web.Application()
+        app.router.add_routes(Review(LoggedVisits(logged.folder), [appear]).routes())
+        async with test_utils.TestClient(test_utils.TestServer(app, host="127.0.0.1")) as client:
+            return await (await client.post("/visits", json={})).json()
+
+    assert ("still running" in (asyncio.run(ask())["warning"] or "")) == warned
 
 
 def test_a_file_is_no_log(tmp_path):

@@ -1,5 +1,7 @@
 // Numbers, times and names as people read them.
 
+const HALF_A_YEAR_MS = 183 * 86400e3;
+
 export const shortAddress = (address) => address.replace("tcp://", "");
 export const capitalised = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const counted = (count, noun) => `${count.toLocaleString()} ${noun}${count === 1 ? "" : "s"}`;
@@ -21,7 +23,7 @@ export function duration(seconds) {
 }
 
 export function shortDate(date) {
-  const year = date.getFullYear() === new Date().getFullYear() ? undefined : "numeric";
+  const year = Math.abs(Date.now() - date) < HALF_A_YEAR_MS ? undefined : "numeric";
   return date.toLocaleDateString(undefined, { weekday: "short", day: "numeric", month: "short", year });
 }
 

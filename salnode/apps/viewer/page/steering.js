@@ -23,7 +23,7 @@ export function showSteering(tile, selected, paused) {
   const untracked = unreachable || (!settings.tracking.enabled && "These settings track nothing, so nothing can be held, dismissed or looked for.");
   const unsought = untracked || ((!settings.weights.likeness || settings.ranking.unit === "heads") && "Looking for a thing needs a likeness weight, and a unit other than heads.");
   const boxing = tile.tool instanceof BoxTool;
-  const hints = [boxing && BOX_HINT, unsought, !selected && "Choose an object first, or hold a box around anything."];
+  const hints = [boxing && BOX_HINT, unsought, paused && "Resume to hold a box.", !selected && "Choose an object first, or hold a box around anything."];
   setText(byId("steering-hint"), hints.find(Boolean) ?? "");
 
   const offer = (button, disabled, onclick) => update(byId(button), { disabled: Boolean(disabled), onclick });

@@ -4,7 +4,6 @@ import { dayKey, dayName, hourName, hoursOf, midnight, seconds } from "./days.js
 import { byId, element, keepChildren, setPressed, setText, showList, update } from "./dom.js";
 import { counted } from "./format.js";
 import { go, route } from "./route.js";
-import { describeOutage } from "./visit-list.js";
 
 export const WEEK = 7;
 
@@ -41,12 +40,12 @@ function spanWithin(day, outage) {
   const [start, end] = [seconds(day), seconds(midnight(day, 1))];
   const [from, to] = [Math.max(outage.start, start), Math.min(outage.end ?? Math.max(outage.start, Date.now() / 1000), end)];
   const percent = (length) => Number(((100 * length) / (end - start)).toFixed(2));
-  return { left: percent(from - start), width: to < from ? -1 : percent(to - from), title: describeOutage(outage) };
+  return { left: percent(from - start), width: to < from ? -1 : percent(to - from) };
 }
 
-function makeCell({ left, width, title, busy }) {
-  if (!title) return element(busy ? "button" : "span");
-  const gap = element("i", { title });
+function makeCell({ left, width, busy }) {
+  if (width === undefined) return element(busy ? "button" : "span");
+  const gap = element("i");
   Object.assign(gap.style, { left: `${left}%`, width: `${width}%` });
   return gap;
 }

@@ -37,8 +37,9 @@ class Catalogue:
 
     def __init__(self, visits: list[Visit], outages: list[Outage]) -> None:
         self._visits, self._outages = visits[::-1], outages
+        self._cameras = sorted({(visit.camera, visit.node) for visit in visits})
         self._names = {
-            "cameras": sorted({(visit.camera, visit.node) for visit in visits}),
+            "cameras": self._cameras,
             "kinds": sorted({visit.kind for visit in visits}),
             "zones": sorted({zone for visit in visits for zone in visit.zones}),
         }
@@ -66,6 +67,13 @@ class Catalogue:
                 "outages": self._overlapping(question, edges[0], edges[-1]) if edges else [],
             },
         }
+
+    def lacks(self, run: str | None, camera: str, id: int) -> bool:
+        """Whether a visit is missing, although its camera's are kept here."""
+        kept = not self._visits or any(name == camera for name, _ in self._cameras)
+        return kept and not any(
+            one.id == id and (one.run, one.camera) == (run, camera) for one in reversed(self._visits)
+        )
 
     def _filtered(self, question: Question) -> list[Visit]:
         chosen = self._visits

@@ -1,6 +1,8 @@
 """The review's addresses. A file is asked for by its visit's key, never by a path."""
 
 import asyncio
+import time
+from collections.abc import Reversible
 from typing import Any
 
 import msgspec
@@ -12,14 +14,18 @@ from salnode.apps.viewer.review.logged import LoggedVisits
 from salnode.apps.viewer.review.thumbnail import make_thumbnail
 from salnode.recording.visits import Visit
 
+LOGGED_WITHIN_S = 15.0
 _KEPT = {"Cache-Control": "private, max-age=3600"}
 
 
 class Review:
-    """Reads the log only while a page asks, and off the event loop, so that live pictures keep flowing."""
+    """Reads the log only while a page asks, and off the event loop, so that live pictures keep flowing.
 
-    def __init__(self, source: LoggedVisits | HeardVisits) -> None:
-        self._source, self._catalogue = source, Catalogue([], [])
+    `heard` are the hub's latest events, by which a recorder that has stopped is noticed.
+    """
+
+    def __init__(self, source: LoggedVisits | HeardVisits, heard: Reversible[dict[str, Any]]) -> None:
+        self._source, self._heard, self._catalogue = source, heard, Catalogue([], [])
         self._reading = asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
@@ -36,7 +42,9 @@ class Review:
         except (ValueError, RecursionError) as error:
             raise web.HTTPBadRequest(text=str(error)) from None
         await self._refresh()
-        return web.json_response(await asyncio.to_thread(self._answer, question))
+        due_s = time.time() - LOGGED_WITHIN_S
+        due = next((one for one in reversed(self._heard) if one["kind"] == "appear" and one["heard_s"] < due_s), None)
+        return web.json_response(await asyncio.to_thread(self._answer, question, due))
 
     async def _one(self, request: web.Request) -> web.Response:
         await self._refresh()
@@ -79,6 +87,14 @@ class Review:
         if self._source.refresh():
             self._catalogue = Catalogue(self._source.visits(), self._source.outages())
 
-    def _answer(self, question: Question) -> dict[str, Any]:
-        logged = isinstance(self._source, LoggedVisits)
-        return self._catalogue.answer(question) | {"logged": logged, "warning": self._source.warning()}
+    def _answer(self, question: Question, due: dict[str, Any] | None) -> dict[str, Any]:
+        """`due` is an `appear` that should be in the log by now."""
+        logged, warning = isinstance(self._source, LoggedVisits), self._source.warning()
+        if (
+            logged
+            and due
+            and due["fixation"]
+            and self._catalogue.lacks(due["run"], due["camera"], due["fixation"]["id"])
+        ):
+            warning = warning or f"The log lacks a recent visit to {due['camera']}. Is salnode record still running?"
+        return self._catalogue.answer(question) | {"logged": logged, "warning": warning}
