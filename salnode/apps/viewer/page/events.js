@@ -11,13 +11,14 @@ const TEXTS = {
   zone_leave: ({ zone }) => `left “${zone}”`,
   rest: () => "came to rest",
   removed: () => "was taken away",
+  hold_lost: () => "is no longer held",
 };
 
 export const clearEvents = () => byId("event-list").replaceChildren();
 
 export function listEvent(event, manyNodes) {
   const { kind, fixation, camera, node, heard_s } = event;
-  const happened = TEXTS[kind]?.(event) ?? kind.replaceAll("_", " ");
+  const happened = (fixation && TEXTS[kind]?.(event)) || kind.replaceAll("_", " ");
   const text = capitalised(fixation ? `${fixation.kind} with id ${fixation.id} ${happened}` : happened);
   const when = new Date(heard_s * 1000);
   const time = element("time", { title: when.toLocaleString() }, when.toLocaleTimeString());
