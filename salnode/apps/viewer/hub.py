@@ -13,7 +13,7 @@ from aiohttp import WSCloseCode, WSMsgType, web
 from salnode.apps.viewer.browser import MAX_EVENTS, Browser, Dismiss, Drawn, Watch
 from salnode.apps.viewer.feed import Feed
 from salnode.apps.viewer.pump import Cameras
-from salnode.result import KINDS
+from salnode.kinds import KINDS
 from salnode.settings import PRESETS, Settings
 from salnode.wire.security import Security
 
