@@ -3,10 +3,10 @@
 It is meant for `NUMBA_BOUNDSCHECK=1`. It prints each case before running it, so that a crash names its case.
 """
 
-import inspect
 import math
 import sys
 import traceback
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -78,7 +78,7 @@ def run(seed, preset, changes, size):
         width, height = max(1, width * 3 // 4), max(1, height * 3 // 4)
     rng, pipeline = np.random.default_rng(seed), Pipeline(settings)
     step_ns = int(rng.choice([1e6, 4e7, 1e9]))
-    with_depth = "depth_m" in inspect.signature(pipeline.process).parameters and rng.random() < 0.3
+    with_depth = rng.random() < 0.3
     for index, frame in enumerate(film(rng, width, height)):
         more = {"depth_m": frame[..., 0] / np.float32(50)} if with_depth else {}
         result = pipeline.process(frame, index * step_ns, **more)
@@ -87,7 +87,8 @@ def run(seed, preset, changes, size):
         assert all(-0.5 <= spot.x <= width - 0.5 and -0.5 <= spot.y <= height - 0.5 for spot in result.path)
         assert all(np.isfinite(line).all() for line in result.contours)
         if result.path and settings.tracking.enabled and rng.random() < 0.3:
-            rng.choice([pipeline.hold, pipeline.dismiss, pipeline.look_for])(result.path[0].id)
+            with suppress(ValueError):  # some settings and tracks refuse; a bad index is an IndexError
+                rng.choice([pipeline.hold, pipeline.dismiss, pipeline.look_for])(result.path[0].id)
 
 
 def main(first_seed=0, count=300):
