@@ -123,5 +123,5 @@ def test_the_demo_ends_with_the_reason_when_its_source_is_bad(tmp_path):
     (tmp_path / "broken.mp4").write_text("not a video")
     ended = run_salnode("demo", tmp_path / "broken.mp4", "--port", 0, "--output", free_endpoint())
     assert ended.returncode == 1
-    assert re.search(r"camera \| Error: .*broken.mp4", ended.stderr)
+    assert re.search(r"camera +\| Error: .*broken.mp4", ended.stderr)
     assert "Traceback" not in ended.stderr
