@@ -1,5 +1,6 @@
 """The context network's maps: what is salient, where people look, and each object's kind, box and appearance."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -33,6 +34,7 @@ SHAPE = Shape(3, CHANNELS, STRIDE)
 LEAST_GAZE, MOST_GAZE = -2.0, 5.0
 """The values of `GAZE` at which the `gaze` factor is 0 and 1."""
 
+USUAL_LEVEL, LEAST_GAMMA = 75, 0.5
 FAINT_PEAK, PEAK_RADIUS = 0.5, 2
 """Object maps are divided by their maximum within so many cells, down to the first, so that faint ones stand out."""
 
@@ -50,9 +52,29 @@ class ContextMaps(NamedTuple):
 
 def predict_context(network: Network, picture_bgr: Bytes) -> ContextMaps:
     """The maps of a picture of `INPUT_SIZE`, or of any other whose sides are multiples of 32."""
-    cells, *others = network(picture_bgr)
+    cells, *others = network(_with_shadows_lifted(picture_bgr))
     _activate(cells.reshape(-1))
     return ContextMaps(cells, *others)
+
+
+@kernel
+def _with_shadows_lifted(picture_bgr: Bytes) -> Bytes:
+    """A dark picture goes through the gamma curve that takes its median toward `USUAL_LEVEL`."""
+    flat, counts = picture_bgr.reshape(-1), np.zeros(256, np.int32)
+    for index in range(1, len(flat), 3 * 37):
+        counts[flat[index]] += 1
+    median, darker = 0, counts[0]
+    while 2 * darker * 3 * 37 < len(flat) and median < 255:
+        median, darker = median + 1, darker + counts[median + 1]
+    if median >= USUAL_LEVEL:
+        return picture_bgr
+    gamma = max(math.log(USUAL_LEVEL / 255) / math.log((median + 1) / 256), LEAST_GAMMA)
+    curve, lifted = np.empty(256, np.uint8), np.empty_like(flat)
+    for level in range(256):
+        curve[level] = round(255 * (level / 255) ** gamma)
+    for index in range(len(flat)):
+        lifted[index] = curve[flat[index]]
+    return lifted.reshape(picture_bgr.shape)
 
 
 @kernel

@@ -40,7 +40,7 @@ STILL = EgoMotion(np.zeros((2, 3), np.float32), False, False)
 
 
 class Motion(NamedTuple):
-    """The arrays are on the grid of `SIZE`. `flow` and `kept` are `None` if the frame does not follow on from another."""
+    """The arrays are on the grid of `SIZE`. `flow` and `kept` are `None` unless the frame follows on from another."""
 
     ego: EgoMotion = STILL
     factor: Floats = np.zeros((HEIGHT, WIDTH), np.float32)

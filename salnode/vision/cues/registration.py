@@ -116,4 +116,8 @@ def shared_structure(image: Floats, background: Floats) -> tuple[Array, Array, A
     now, usual = (cv2.blur(planes[:3].mean(axis=0), (2, 2)) for planes in (image, background))
     now, usual = (plane - cv2.blur(plane, (TILE, TILE)) for plane in (now, usual))
     own, theirs, shared = (cv2.blur(product, (TILE, TILE)) for product in (now * now, usual * usual, now * usual))
-    return (np.abs(shared) + FLAT) / np.sqrt((own + FLAT) * (theirs + FLAT)), theirs > 2 * FLAT, np.maximum(own, theirs) > 2 * FLAT
+    return (
+        (np.abs(shared) + FLAT) / np.sqrt((own + FLAT) * (theirs + FLAT)),
+        theirs > 2 * FLAT,
+        np.maximum(own, theirs) > 2 * FLAT,
+    )

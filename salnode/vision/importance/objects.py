@@ -127,22 +127,18 @@ def _cluster_votes(
                 totals[chosen, column] += sums[region, column]
             totals[chosen, PEAK_GAZE] = max(totals[chosen, PEAK_GAZE], sums[region, PEAK_GAZE])
     kinds, factors = np.zeros((len(boxes), N_KINDS), np.float32), np.zeros((N_KINDS + 1, len(sums)), np.float32)
+    confidence = np.empty(len(boxes), np.float32)
     for number in range(len(boxes)):
+        weight = max(totals[number, WEIGHT], 1e-30)
+        confidence[number] = math.sqrt(totals[number, QUALITY] / weight * min(support[number], P[FULL_SUPPORT]))
         for kind in range(N_KINDS):
-            kinds[number, kind] = totals[number, KIND + kind] / max(totals[number, WEIGHT], 1e-30)
+            kinds[number, kind] = totals[number, KIND + kind] / weight
     for region in voters:
         number = of_region[region]
         if number >= 0:
-            confidence = math.sqrt(
-                totals[number, QUALITY] / totals[number, WEIGHT] * min(support[number], P[FULL_SUPPORT])
-            )
+            sure = confidence[number] / (confidence[number] + P[HALF_CONFIDENCE]) * (1 + P[HALF_CONFIDENCE] / 0.63)
             for kind in range(N_KINDS):
-                factors[kind, region] = (
-                    kinds[number, kind]
-                    * confidence
-                    * (1 + P[HALF_CONFIDENCE] / 0.63)
-                    / (confidence + P[HALF_CONFIDENCE])
-                )
+                factors[kind, region] = kinds[number, kind] * sure
             factors[N_KINDS, region] = totals[number, PEAK_GAZE] / (MOST_GAZE - LEAST_GAZE)
     return of_region, boxes, kinds, factors
 

@@ -3,17 +3,17 @@
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
-from salnode.vision.importance.objects import THING
+from salnode.vision.importance.objects import PERSON, THING
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, kernel, unsigned
 
 DEEP = 0.1
 """A point is deep enough at 2 pixels plus this times the root of the area."""
 DEEPEST = 100
-DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH = 1.5, 0.25, 0.6
+CENTRE_WORTH, FULLY_ODD = 0.6, 50.0
 """In a point's score: full depth; each of its region's log odds; being at the centre."""
-DOUBT_COST, GAZE_WORTH, THING_GAZE_WORTH = range(3)
-P = np.array([9.0, 16.6667, 7.5], np.float32)
+DOUBT_COST, GAZE_WORTH, THING_GAZE_WORTH, PERSON_WORTH, GAZE_AREA, ODD_WORTH, DEPTH_WORTH, LOGIT_WORTH = range(8)
+P = np.array([9.0, 16.6667, 7.5, 4.0, 60.0, 1.5, 1.5, 0.25], np.float32)
 _NONE = np.zeros((0, 0), np.float32)
 
 
@@ -23,10 +23,11 @@ def inner_points(table: Array, group: Ints, logits: Floats, runs: Ints, scene: S
     It is NaN for a target that lies wholly in ignored zones.
     """
     planes, (height, width) = scene.planes, scene.segments.labels.shape
-    context, objectness, gaze, ignored = (
-        _NONE if plane is None else plane for plane in (planes.context, planes.objectness, planes.gaze, planes.ignored)
+    maps = planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored
+    depths = _depths(runs, group, height, width)
+    _best_pixels(
+        table, group, logits, scene.colours, runs, depths, *(_NONE if plane is None else plane for plane in maps), P
     )
-    _best_pixels(table, group, logits, runs, _depths(runs, group, height, width), context, objectness, gaze, ignored, P)
 
 
 @kernel
@@ -58,10 +59,12 @@ def _best_pixels(
     table: Array,
     group: Ints,
     logits: Floats,
+    colours: Floats,
     runs: Ints,
     depths: Bytes,
     context: Floats,
     objectness: Floats,
+    person: Floats,
     gaze: Floats,
     ignored: Floats,
     P: Floats,
@@ -73,22 +76,29 @@ def _best_pixels(
         number, y, start, end = group[runs[run, 0]], runs[run, 1], runs[run, 2], runs[run, 3]
         if number < 0:
             continue
-        target = table[number]
+        target, odd = table[number], f32(0)
+        for channel in range(3):
+            odd += (colours[channel, runs[run, 0]] - target.colour[channel]) ** 2
         per_depth, per_area = f32(1 / (2 + DEEP * np.sqrt(target.area))), f32(1 / target.area)
         worth, down, focus_x = (
-            f32(LOGIT_WORTH * logits[runs[run, 0]]),
+            f32(
+                P[LOGIT_WORTH] * logits[runs[run, 0]]
+                + P[ODD_WORTH] * target.kinds[THING] * min(np.sqrt(odd) / FULLY_ODD, 1)
+            ),
             f32(y - target.focus.imag) ** 2,
             f32(target.focus.real),
         )
         gaze_worth = f32(P[GAZE_WORTH] + target.kinds[THING] * (P[THING_GAZE_WORTH] - P[GAZE_WORTH]))
+        gaze_worth *= f32(target.area / (target.area + P[GAZE_AREA]))
+        person_worth = f32(P[PERSON_WORTH] * target.kinds[PERSON])
         for x in range(unsigned(start), unsigned(end)):
             off_centre = down + (f32(x) - focus_x) ** 2
-            score = worth + f32(DEPTH_WORTH) * min(f32(depths[y, x]) * per_depth, f32(1))
+            score = worth + P[DEPTH_WORTH] * min(f32(depths[y, x]) * per_depth, f32(1))
             scores[x] = score + f32(CENTRE_WORTH) / (f32(1) + off_centre / f32(4)) - off_centre * per_area
         if len(gaze):
             for x in range(unsigned(start), unsigned(end)):
                 doubt = np.sqrt(max(f32(1) - max(context[y, x], objectness[y, x]), f32(0)))
-                scores[x] += gaze_worth * gaze[y, x] - P[DOUBT_COST] * doubt
+                scores[x] += gaze_worth * gaze[y, x] + person_worth * person[y, x] - P[DOUBT_COST] * doubt
         for x in range(unsigned(start), unsigned(end)):
             if scores[x] > best[number] and not (len(ignored) and ignored[y, x]):
                 best[number], target.point = scores[x], complex(x, y)

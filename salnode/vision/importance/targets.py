@@ -7,30 +7,26 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.cues.context import APPEARANCE
-from salnode.vision.importance.objects import N_KINDS, PERSON, THING
+from salnode.vision.importance.grouping import group_regions, single_regions
+from salnode.vision.importance.objects import N_KINDS, THING
 from salnode.vision.importance.points import inner_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
-from salnode.vision.kernels.boxes import holds, is_cut
-from salnode.vision.kernels.graphs import root, singletons
+from salnode.vision.kernels.boxes import is_cut
 from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
-FAINTEST_CONTRAST = 5.0
 UNVOTED = 0.1
 """A region that is on no object counts this much toward its target being a mere thing."""
-HOPELESS = 0.06
 """A region with less than this share of the threshold is part of no target."""
-PULL = 0.5
 """A region pulls its object's point and importance toward its own by its odds to this power."""
 CORE = 1.0
 """The log odds by which a region may fall short of the one under the point, and still be as good to aim at."""
-USUAL_MARGIN = 9.0
 """Log odds beyond these come from a preference, and count in full at any size."""
-SIZE_POWER, CUT_POWER, LARGE, FRINGE = range(4)
-P = np.array([0.225, 3.375, 0.1, 0.5], np.float32)
+SIZE_POWER, CUT_POWER, LARGE, FRINGE, HOPELESS, PULL, USUAL_MARGIN = range(7)
+P = np.array([0.225, 3.375, 0.1, 0.5, 0.06, 0.5, 9.0], np.float32)
 
 TARGET = np.dtype(
     [
@@ -77,13 +73,21 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
         votes = objects.of_region, objects.boxes, objects.kinds, planes.change is not None
         group = group_regions(*votes, ranked.importance, float(ranking.threshold), *graph, geometry.moments, P)
     else:
-        group = _single_regions(
+        group = single_regions(
             ranked.importance, float(ranking.threshold), scene.perimeters, scene.contrasts, scene.steps
         )
     activity = scene.mean_of(planes.motion if planes.change is None else planes.change)
     activity = _ALL_ACTIVE if activity is None else activity
     table = _measure(
-        group, ranked.logits, activity, graph.sums, geometry.bounds, geometry.moments, objects.of_region, objects.kinds
+        group,
+        ranked.logits,
+        activity,
+        graph.sums,
+        geometry.bounds,
+        geometry.moments,
+        objects.of_region,
+        objects.kinds,
+        P,
     )
     limit, threshold = ranking.fixations + SPARE_TARGETS, to_logit(ranking.threshold)
     table = _most_important(table, group, threshold, by_objects, height, width, limit, P)
@@ -98,74 +102,6 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
 
 
 @kernel
-def _single_regions(importance: Floats, threshold: float, perimeters: Floats, contrasts: Floats, steps: Floats) -> Ints:
-    """A group for each salient region. Patches of noise differ far less from each other than across their borders."""
-    group = np.full(len(importance), -1, np.int32)
-    for region in range(len(group)):
-        real = perimeters[region] > 0 and contrasts[region] > max(0.5 * steps[region], FAINTEST_CONTRAST)
-        if real and importance[region] >= f32(threshold):
-            group[region] = region
-    return group
-
-
-@kernel
-def group_regions(
-    of_region: Ints,
-    boxes: Floats,
-    kinds: Floats,
-    only_people_part: bool,
-    importance: Floats,
-    threshold: float,
-    sums: Floats,
-    pairs: Ints,
-    borders: Floats,
-    moments: Floats,
-    P: Floats,
-) -> Ints:
-    """Each region's group, named by one of its regions, or -1.
-
-    Regions that voted for one object are a group. Other salient ones form connected patches. A patch joins the object
-    that it borders most if it lies in that one's box or is a fringe of it, and is otherwise a group of its own.
-    If `only_people_part`, as where what changes together is one thing, other objects count as patches.
-    """
-    count = len(of_region)
-    parent, first = singletons(count), np.full(len(boxes), -1, np.int32)
-    voted, salient = np.full(count, -1, np.int32), np.empty(count, np.bool_)
-    for region, number in enumerate(of_region):
-        salient[region] = importance[region] >= threshold and count > 1
-        if number >= 0 and importance[region] > HOPELESS * threshold:
-            first[number] = parent[region] = region if first[number] < 0 else first[number]
-            if only_people_part and kinds[number, PERSON] < 0.5:
-                salient[region] = True
-            else:
-                voted[region] = number
-    for one, other in pairs:
-        if salient[one] and salient[other] and voted[one] < 0 and voted[other] < 0:
-            parent[root(parent, one)] = root(parent, other)
-    areas, centres = np.zeros(count), np.zeros(count, np.complex128)
-    for region in range(count):
-        top = parent[region] = root(parent, region)
-        areas[top] += sums[region, 0]
-        centres[top] += complex(moments[region, 0], moments[region, 1])
-    shared = np.zeros((count, len(boxes) + 1), np.float32)
-    for border, (one, other) in enumerate(pairs):
-        for own, theirs in ((one, other), (other, one)):
-            if voted[own] < 0 and salient[own] and voted[theirs] >= 0:
-                shared[parent[own], voted[theirs]] += borders[border, 0]
-    group = np.full(count, -1, np.int32)
-    for region in range(count):
-        top = parent[region]
-        if voted[region] >= 0 or salient[region]:
-            group[region], beside = top, shared[top].argmax()
-            length = shared[top, beside]
-            if length > 0 and (
-                holds(boxes[beside], centres[top] / areas[top]) or areas[top] < P[FRINGE] * areas[first[beside]]
-            ):
-                group[region] = first[beside]
-    return group
-
-
-@kernel
 def _measure(
     group: Ints,
     logits: Floats,
@@ -175,6 +111,7 @@ def _measure(
     moments: Floats,
     voted: Ints,
     kinds: Floats,
+    P: Floats,
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
     table: Array = np.zeros(len(group), TARGET)
@@ -182,7 +119,7 @@ def _measure(
     for region in range(len(group)):
         if group[region] < 0:
             continue
-        target, area, pull = table[group[region]], sums[region, 0], math.exp(PULL * logits[region])
+        target, area, pull = table[group[region]], sums[region, 0], math.exp(P[PULL] * logits[region])
         for side in range(4):
             edge = bounds[region, side]
             outer = edge < target.bounds[side] if side < 2 else edge > target.bounds[side]
@@ -198,10 +135,11 @@ def _measure(
         pulls[group[region]] += pull * area
         for channel in range(3):
             target.colour[channel] += sums[region, 1 + channel]
+        if voted[region] < 0:
+            target.kinds[THING] += UNVOTED * area
+            continue
         for kind in range(N_KINDS):
-            target.kinds[kind] += area * (
-                kinds[voted[region], kind] if voted[region] >= 0 else UNVOTED * (kind == THING)
-            )
+            target.kinds[kind] += area * kinds[voted[region], kind]
     for number, target in enumerate(table):
         if target.area:
             target.centre, target.focus = target.centre / target.area, target.focus / pulls[number]
@@ -229,7 +167,7 @@ def _most_important(
             kept = min(target.area / (P[LARGE] * height * width), 1.0) ** P[SIZE_POWER] if size_counts else 1.0
             if is_cut(target.bounds, height, width):
                 kept *= kept ** P[CUT_POWER]
-            ranks[number] = target.logit = target.logit - (1 - kept) * min(max(target.margin, 0.0), USUAL_MARGIN)
+            ranks[number] = target.logit = target.logit - (1 - kept) * min(max(target.margin, 0.0), P[USUAL_MARGIN])
     chosen, place, count = np.empty(limit, TARGET), np.full(len(table) + 1, -1, np.int32), 0
     while count < limit and ranks.max() > -np.inf:
         best = ranks.argmax()

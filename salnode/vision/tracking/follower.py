@@ -20,24 +20,22 @@ from salnode.vision.nn.runtime import Network
 
 WINDOW, HALF = 112, 56
 """The side of the window, and of the grid of places in it."""
-Q = {
-    "side": 28.0,
-    "longest": 60.0,
-    "template": 1.0,
-    "first": 0.3,
-    "looks": 1.0,
-    "votes": 1.0,
-    "near": 0.5,
-    "least": 0.5,
-    "sure": 0.7,
-    "again": 0.8,
-    "learn": 0.7,
-    "vel": 0.35,
-    "size": 0.5,
-    "sigma": 0.45,
-    "speed": 1.0,
-    "gain": 0.8,
-}
+BOX_SIDE, LONGEST_SIDE = 28.0, 60.0
+"""In the window's pixels: the root of the box's area, unless its longer side would then pass the second."""
+FIRST_SHARE, LEARN_HALF_LIFE_S = 0.3, 0.7
+"""The share of the template and descriptor that stays as first seen; and how fast the rest follows the thing."""
+LEAST_MATCH, SURE_MATCH, ELSEWHERE_MATCH = 0.5, 0.7, 0.8
+"""The match that it needs while followed, after `LOST_S` out of sight, and to be known at another place."""
+LOST_S, ELSEWHERE_S, COAST_S = 1.0, 0.3, 1.5
+"""Once it is hidden: when other places are tried too, and how long it keeps its velocity."""
+LEAST_DOUBT, DOUBT_A_SECOND, FAR_COST = 0.45, 1.0, 0.5
+"""Its place is uncertain by these many sides; a place beyond that loses up to the last from its match."""
+VELOCITY_HALF_LIFE_S, SIZE_HALF_LIFE_S, LEAST_GAIN = 0.35, 0.5, 0.8
+FEW_VOTES, MANY_VOTES = 0.05, 0.15
+"""Shares of a box that vote for it: under the first, it is no object to the network; from the second, votes count."""
+SIZE_SIGMA, PLACE_SIGMA = 0.4, 0.15
+"""How far a vote for this box may be out: in the log of its sides, and in sides."""
+_MIDDLE = complex(HALF / 2, HALF / 2)
 _Y, _X = np.mgrid[:HALF, :HALF].astype(np.float32) + 0.5
 _CELLS = (np.indices((WINDOW // STRIDE,) * 2)[::-1].transpose(1, 2, 0).reshape(-1, 2) + 0.5) * STRIDE
 
@@ -47,6 +45,14 @@ class View(NamedTuple):
 
     image_bgr: Bytes
     size: tuple[int, int]
+
+
+class Anchor(NamedTuple):
+    """An object of the whole frame that is the followed thing, and how far to believe its box, up to 1."""
+
+    centre: complex
+    size: complex
+    weight: float
 
 
 class _Look(NamedTuple):
@@ -65,48 +71,51 @@ class Follower:
     def __init__(self, network: Network | None, view: View, centre: complex, size: complex) -> None:
         self.centre, self.size, self.velocity, self.hidden_s = centre, size, 0j, 0.0
         self._network, self._age_s = network, 0.0
-        look, middle = self._look(view, centre), complex(HALF / 2, HALF / 2)
-        self._first = self._template = self._patch(look, middle)
-        self._first_looks = self._looks = self._describe(look, middle)
+        look = self._look(view, centre)
+        self._first = self._template = self._patch(look, _MIDDLE)
+        self._first_looks = self._looks = self._describe(look, _MIDDLE)
         self._usual_votes = float(
             self._vote_map(look)[HALF // 2 - 1 : HALF // 2 + 1, HALF // 2 - 1 : HALF // 2 + 1].max()
         )
 
-    def step(self, view: View, shift: complex, elapsed_s: float, elsewhere: complex | None) -> bool:
-        """Whether it is in view. The camera moved it by `shift`. While it is hidden, `elsewhere` is tried as well."""
+    def predict(self, shift: complex, elapsed_s: float) -> None:
+        """Move on to the next frame. The camera moved it by `shift`."""
         self._age_s += elapsed_s
-        self.centre += shift + self.velocity * elapsed_s * (self.hidden_s < 1.5)
-        unknown_s = (elapsed_s + self.hidden_s) * (4 if self._age_s <= 2 * elapsed_s else 1)
-        side = math.sqrt(self.size.real * self.size.imag)
-        match, place, look = self._search(view, self.centre, Q["sigma"] + Q["speed"] * unknown_s)
-        found = match > (Q["least"] if self.hidden_s < 1 else Q["sure"])
-        if not found and elsewhere is not None and self.hidden_s > 0.3:
+        self.centre += shift + self.velocity * elapsed_s * (self.hidden_s < COAST_S)
+
+    def observe(
+        self, view: View, elapsed_s: float, anchor: Anchor | None = None, elsewhere: complex | None = None
+    ) -> bool:
+        """Whether it is in view. While it is hidden, `elsewhere` is tried as well."""
+        predicted, is_new = self.centre, self._age_s <= 2 * elapsed_s
+        if anchor:
+            self.centre += anchor.weight * (anchor.centre - self.centre)
+            self.size += anchor.weight / 2 * (anchor.size - self.size)
+        doubt = LEAST_DOUBT + DOUBT_A_SECOND * (elapsed_s + self.hidden_s) * (4 if is_new else 1)
+        match, place, look = self._search(view, self.centre, doubt)
+        if anchor:
+            place += anchor.weight * (_MIDDLE - place)
+            match = max(match, LEAST_MATCH + (SURE_MATCH - LEAST_MATCH) * anchor.weight)
+        found = match > (LEAST_MATCH if self.hidden_s < LOST_S else SURE_MATCH)
+        if not found and elsewhere is not None and self.hidden_s > ELSEWHERE_S:
             match, place, look = self._search(view, elsewhere, 1.0)
-            if found := match > Q["again"]:
-                self.centre, self.velocity = self._in_frame(look, place), 0j
-        seen = self._in_frame(look, place)
-        if not (
-            found
-            and -side / 4 < seen.real < view.size[0] + side / 4
-            and -side / 4 < seen.imag < view.size[1] + side / 4
-        ):
+            if found := match > ELSEWHERE_MATCH:
+                predicted, self.velocity = self._in_frame(look, place), 0j
+        seen, margin = self._in_frame(look, place), math.sqrt(self.size.real * self.size.imag) / 4
+        if not (found and -margin < seen.real < view.size[0] + margin and -margin < seen.imag < view.size[1] + margin):
             self.hidden_s += elapsed_s
             return False
         since_s, self.hidden_s = self.hidden_s + elapsed_s, 0.0
-        trust = min(max((match - Q["least"]) / (Q["sure"] - Q["least"]), 0.0), 1.0)
-        self.velocity += (
-            max(1 - decay(since_s, Q["vel"]), since_s / self._age_s)
-            * (0.3 + 0.7 * trust)
-            * (seen - self.centre)
-            / since_s
-        )
-        self.centre += (Q["gain"] + (1 - Q["gain"]) * trust) * (seen - self.centre)
+        trust = min(max((match - LEAST_MATCH) / (SURE_MATCH - LEAST_MATCH), 0.0), 1.0)
+        learnt = max(1 - decay(since_s, VELOCITY_HALF_LIFE_S), since_s / self._age_s) * (0.3 + 0.7 * trust)
+        self.velocity += learnt * (seen - predicted) / since_s
+        self.centre = predicted + (LEAST_GAIN + (1 - LEAST_GAIN) * trust) * (seen - predicted)
         self._learn(look, place, trust, elapsed_s)
         return True
 
     def _look(self, view: View, centre: complex) -> _Look:
         width, height = self.size.real, self.size.imag
-        zoom = min(Q["side"] / math.sqrt(width * height), Q["longest"] / max(width, height))
+        zoom = min(BOX_SIDE / math.sqrt(width * height), LONGEST_SIDE / max(width, height))
         across, down = (view.image_bgr.shape[1 - axis] / view.size[axis] for axis in range(2))
         box = centre.real * across, centre.imag * down, WINDOW / zoom * across, WINDOW / zoom * down
         picture = window(view.image_bgr, *box, (WINDOW, WINDOW))
@@ -126,24 +135,24 @@ class Follower:
     def _search(self, view: View, centre: complex, sides: float) -> tuple[float, complex, _Look]:
         """The best place near `centre`, which is uncertain by this many `sides`; and how well it matches, up to 1."""
         look = self._look(view, centre)
-        weights = Q["template"], Q["looks"] * bool(self._looks.any()), Q["votes"] * min(self._usual_votes / 0.15, 1.0)
-        template = (1 - Q["first"]) * self._template + Q["first"] * self._first
+        weights = 1.0, float(self._looks.any()), min(self._usual_votes / MANY_VOTES, 1.0)
+        template = (1 - FIRST_SHARE) * self._template + FIRST_SHARE * self._first
         rows, columns = template.shape[:2]
         padded = cv2.copyMakeBorder(
             look.colours, rows // 2, (rows - 1) // 2, columns // 2, (columns - 1) // 2, cv2.BORDER_REPLICATE
         )
-        votes = np.minimum(self._vote_map(look) / max(self._usual_votes, 0.05), 1.2)
+        votes = np.minimum(self._vote_map(look) / max(self._usual_votes, FEW_VOTES), 1.2)
         maps = cv2.matchTemplate(padded, template, cv2.TM_CCOEFF_NORMED), self._likeness_map(look), votes
-        match = sum(weight * one for weight, one in zip(weights, maps, strict=True)) / sum(weights)
-        reach = sides * Q["side"] / 2
-        score = match - Q["near"] * (1 - np.exp(((_X - HALF / 2) ** 2 + (_Y - HALF / 2) ** 2) / (-2 * reach**2)))
+        match = np.average(maps, axis=0, weights=weights)
+        reach = sides * BOX_SIDE / 2
+        score = match - FAR_COST * (1 - np.exp(((_X - HALF / 2) ** 2 + (_Y - HALF / 2) ** 2) / (-2 * reach**2)))
         row, column = np.unravel_index(score.argmax(), score.shape)
         return float(match[row, column]), complex(column + columns % 2 / 2, row + rows % 2 / 2), look
 
     def _vote_map(self, look: _Look) -> Array:
         """The share of a box of this size, at each place, that votes for it."""
         size = np.array([self.size.real, self.size.imag]) * look.zoom
-        fit = np.exp(-(np.log(look.votes[:, 2:4] / size) ** 2).sum(axis=1) / (2 * 0.4**2))
+        fit = np.exp(-(np.log(look.votes[:, 2:4] / size) ** 2).sum(axis=1) / (2 * SIZE_SIGMA**2))
         x, y = (look.votes[:, :2] / 2).astype(int).clip(0, HALF - 1).T
         counts = np.bincount(y * HALF + x, fit * look.votes[:, 4], HALF * HALF).reshape(HALF, HALF).astype(np.float32)
         sigma = np.maximum(0.1 * size, 1.0)
@@ -159,7 +168,7 @@ class Follower:
         return np.asarray(pooled / (np.linalg.norm(pooled, axis=2, keepdims=True) + 1e-9))
 
     def _likeness_map(self, look: _Look) -> Array:
-        looks = (1 - Q["first"]) * self._looks + Q["first"] * self._first_looks
+        looks = (1 - FIRST_SHARE) * self._looks + FIRST_SHARE * self._first_looks
         return cv2.resize(self._pooled(look) @ (looks / (np.linalg.norm(looks) + 1e-9)), (HALF, HALF))
 
     def _describe(self, look: _Look, place: complex) -> Array:
@@ -169,25 +178,27 @@ class Follower:
 
     def _patch(self, look: _Look, place: complex) -> Array:
         """The box at a place, with a margin of a pixel, which gives a plain thing its outline."""
-        size = tuple(round(side * look.zoom / 2) + 2 for side in (self.size.real, self.size.imag))
+        size = [round(side * look.zoom / 2) + 2 for side in (self.size.real, self.size.imag)]
         return cv2.getRectSubPix(look.colours, size, (place.real - 0.5, place.imag - 0.5))
 
     def _in_frame(self, look: _Look, place: complex) -> complex:
-        return look.centre + (place - complex(HALF / 2, HALF / 2)) * 2 / look.zoom
+        return look.centre + (place - _MIDDLE) * 2 / look.zoom
 
     def _learn(self, look: _Look, place: complex, trust: float, elapsed_s: float) -> None:
-        learnt, patch = trust * (1 - decay(elapsed_s, Q["learn"])), self._patch(look, place)
+        learnt, patch = trust * (1 - decay(elapsed_s, LEARN_HALF_LIFE_S)), self._patch(look, place)
         self._first, old = (cv2.resize(one, patch.shape[1::-1]) for one in (self._first, self._template))
         self._template = old + learnt * (patch - old)
         self._looks = self._looks + learnt * (self._describe(look, place) - self._looks)
-        if self._usual_votes < 0.05:
+        if self._usual_votes < FEW_VOTES:
             return
         self._usual_votes += learnt * (
-            max(self._vote_map(look)[int(place.imag), int(place.real)], 0.05) - self._usual_votes
+            max(self._vote_map(look)[int(place.imag), int(place.real)], FEW_VOTES) - self._usual_votes
         )
         size = np.array([self.size.real, self.size.imag]) * look.zoom
         ratios = np.log(look.votes[:, 2:4] / size)
         apart = (((look.votes[:, :2] - (2 * place.real, 2 * place.imag)) / size) ** 2).sum(axis=1)
-        weights = look.votes[:, 4] * np.exp(-apart / (2 * 0.15**2) - (ratios**2).sum(axis=1) / (2 * 0.4**2))
-        across, down = np.exp(weights @ ratios / (weights.sum() + 0.3) * (1 - decay(elapsed_s, Q["size"])))
+        weights = look.votes[:, 4] * np.exp(
+            -apart / (2 * PLACE_SIGMA**2) - (ratios**2).sum(axis=1) / (2 * SIZE_SIGMA**2)
+        )
+        across, down = np.exp(weights @ ratios / (weights.sum() + 0.3) * (1 - decay(elapsed_s, SIZE_HALF_LIFE_S)))
         self.size = complex(self.size.real * across, self.size.imag * down)

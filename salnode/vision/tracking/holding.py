@@ -1,5 +1,7 @@
 """The held thing: a `Follower` of its box, whose sighting takes part in tracking as a target."""
 
+import math
+
 import numpy as np
 
 from salnode.arrays import Array
@@ -10,10 +12,15 @@ from salnode.vision.importance.targets import Targets
 from salnode.vision.kernels import kernel
 from salnode.vision.kernels.boxes import iou
 from salnode.vision.nn.runtime import Network
-from salnode.vision.tracking.follower import Follower, View
+from salnode.vision.tracking.follower import LOST_S, Anchor, Follower, View
+from salnode.vision.tracking.search import Sought
 
 SAME_BOX = 0.45
 """The IoU at which a target or a track is the boxed thing."""
+ANCHOR_BOX, ANCHOR_WEIGHT, SMALL_SIDE, LARGE_SIDE = 0.35, 0.7, 12.0, 25.0
+"""The IoU at which a target corrects the follower; and by how much, as its side goes from small to large."""
+RIVAL, RIVAL_BOX = 0.3, 0.1
+"""A track of the same kind with this share of the held one's area is a rival for a target that it overlaps so much."""
 
 
 @kernel
@@ -53,9 +60,10 @@ class Hold:
         strangers = [track["centre"] + 0.5 + 0.5j for track in visible if track["id"] not in self._others]
         self._tries += 1
         elsewhere = _scaled(strangers[self._tries % len(strangers)], scale) if strangers else None
-        self.hidden = not follower.step(view, _scaled(shift, scale), elapsed_s, elsewhere)
-        low, high = follower.centre - follower.size / 2, follower.centre + follower.size / 2
-        bounds = np.array([low.real, low.imag, high.real, high.imag]) / scale
+        follower.predict(_scaled(shift, scale), elapsed_s)
+        anchor = self._anchor(tracks, targets.table, scale)
+        self.hidden = not follower.observe(view, elapsed_s, anchor, elsewhere)
+        bounds = self._bounds(scale)
         if not self.hidden:
             self._others = set(visible["id"].tolist())
         index = -1 if self.hidden else best_overlap(targets.table["bounds"].copy(), bounds, SAME_BOX)
@@ -72,9 +80,35 @@ class Hold:
         )
         return Targets(table, members), len(table) - 1
 
+    def _bounds(self, scale: Array) -> Array:
+        centre, half = self._follower.centre, self._follower.size / 2
+        return np.asarray(np.array([centre - half, centre + half]).view(float) / scale)
+
+    def _anchor(self, tracks: Array, table: Array, scale: Array) -> Anchor | None:
+        """A target that looks like the held track, at about its predicted box.
+
+        A small one's box is too coarse, and one that another of its like has walked into may be both of them.
+        """
+        track = tracks[tracks["held"]][0]
+        index = best_overlap(table["bounds"].copy(), self._bounds(scale), ANCHOR_BOX)
+        if index < 0 or self._follower.hidden_s > LOST_S or not _looks_like(track, table[index]):
+            return None
+        rivals = tracks[~tracks["held"] & (tracks["kind"] == track["kind"]) & (tracks["area"] > RIVAL * track["area"])]
+        if best_overlap(rivals["seen_bounds"].copy(), table[index]["bounds"], RIVAL_BOX) >= 0:
+            return None
+        low, high = (table[index]["bounds"] * scale).view(complex)
+        side = math.sqrt(table[index]["area"])
+        weight = ANCHOR_WEIGHT * min((side - SMALL_SIDE) / (LARGE_SIDE - SMALL_SIDE), 1.0)
+        return Anchor((low + high) / 2, high - low, weight) if weight > 0 else None
+
     @staticmethod
     def _scale(view: View, shape: tuple[int, ...]) -> Array:
         return np.tile(np.divide(view.size, shape[::-1]), 2)
+
+
+def _looks_like(track: Array, target: Array) -> bool:
+    own = Sought(track["colour"][None], track["colour"], track["appearance"])
+    return bool(own.likeness(target[None])[0] > 0)
 
 
 def _scaled(point: complex, scale: Array) -> complex:

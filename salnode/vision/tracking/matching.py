@@ -92,7 +92,12 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool,
         colour += (track.colour[channel] - target.colour[channel]) ** 2
     for index in range(len(track.kinds)):
         kind -= math.sqrt(track.kinds[index] * target.kinds[index])
-    cost = distance + min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed else np.inf) + P[APPEARANCE_COST] * looks + KIND_COST * kind
+    cost = (
+        distance
+        + min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed else np.inf)
+        + P[APPEARANCE_COST] * looks
+        + KIND_COST * kind
+    )
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
     if not followed:
         return cost + size  # type: ignore[no-any-return]

@@ -1,0 +1,80 @@
+"""Which regions make up each target. A group is named by one of its regions, and -1 is none."""
+
+import numpy as np
+
+from salnode.arrays import Floats, Ints
+from salnode.vision.importance.objects import PERSON
+from salnode.vision.kernels import f32, kernel
+from salnode.vision.kernels.boxes import holds
+from salnode.vision.kernels.graphs import root, singletons
+
+FAINTEST_CONTRAST = 5.0
+FRINGE, HOPELESS = 3, 4
+
+
+@kernel
+def single_regions(importance: Floats, threshold: float, perimeters: Floats, contrasts: Floats, steps: Floats) -> Ints:
+    """A group for each salient region. Patches of noise differ far less from each other than across their borders."""
+    group = np.full(len(importance), -1, np.int32)
+    for region in range(len(group)):
+        real = perimeters[region] > 0 and contrasts[region] > max(0.5 * steps[region], FAINTEST_CONTRAST)
+        if real and importance[region] >= f32(threshold):
+            group[region] = region
+    return group
+
+
+@kernel
+def group_regions(
+    of_region: Ints,
+    boxes: Floats,
+    kinds: Floats,
+    only_people_part: bool,
+    importance: Floats,
+    threshold: float,
+    sums: Floats,
+    pairs: Ints,
+    borders: Floats,
+    moments: Floats,
+    P: Floats,
+) -> Ints:
+    """Each region's group, named by one of its regions, or -1.
+
+    Regions that voted for one object are a group. Other salient ones form connected patches. A patch joins the object
+    that it borders most if it lies in that one's box or is a fringe of it, and is otherwise a group of its own.
+    If `only_people_part`, as where what changes together is one thing, other objects count as patches.
+    """
+    count = len(of_region)
+    parent, first = singletons(count), np.full(len(boxes), -1, np.int32)
+    voted, salient = np.full(count, -1, np.int32), np.empty(count, np.bool_)
+    for region, number in enumerate(of_region):
+        salient[region] = importance[region] >= threshold and count > 1
+        if number >= 0 and importance[region] > P[HOPELESS] * threshold:
+            first[number] = parent[region] = region if first[number] < 0 else first[number]
+            if only_people_part and kinds[number, PERSON] < 0.5:
+                salient[region] = True
+            else:
+                voted[region] = number
+    for one, other in pairs:
+        if salient[one] and salient[other] and voted[one] < 0 and voted[other] < 0:
+            parent[root(parent, one)] = root(parent, other)
+    areas, centres = np.zeros(count), np.zeros(count, np.complex128)
+    for region in range(count):
+        top = parent[region] = root(parent, region)
+        areas[top] += sums[region, 0]
+        centres[top] += complex(moments[region, 0], moments[region, 1])
+    shared = np.zeros((count, len(boxes) + 1), np.float32)
+    for border, (one, other) in enumerate(pairs):
+        for own, theirs in ((one, other), (other, one)):
+            if voted[own] < 0 and salient[own] and voted[theirs] >= 0:
+                shared[parent[own], voted[theirs]] += borders[border, 0]
+    group = np.full(count, -1, np.int32)
+    for region in range(count):
+        top = parent[region]
+        if voted[region] >= 0 or salient[region]:
+            group[region], beside = top, shared[top].argmax()
+            length = shared[top, beside]
+            if length > 0 and (
+                holds(boxes[beside], centres[top] / areas[top]) or areas[top] < P[FRINGE] * areas[first[beside]]
+            ):
+                group[region] = first[beside]
+    return group
