@@ -26,17 +26,11 @@ class Report:
     def __init__(self, frame_size: tuple[int, int], segments: Segments, ranked: Ranked) -> None:
         self._size, self._segments, self._ranked = frame_size, segments, ranked
         rows, columns = segments.labels.shape
+        self.sizes = frame_size, (columns, rows)
+        """The frame's and the working one."""
         self._scale = frame_size[0] / columns, frame_size[1] / rows
-        self._order = (-ranked.importance).argsort(kind="stable")
-        self._labels, *columns = _in_order(
-            self._order,
-            segments.labels,
-            ranked.importance,
-            ranked.factors,
-            segments.geometry.bounds,
-            segments.graph.sums,
-            *self._scale,
-        )
+        regions = ranked.importance, ranked.factors, segments.geometry.bounds, segments.graph.sums
+        self._order, self._labels, *columns = _in_order(segments.labels, *regions, *self._scale)
         self._columns = ranked.names, *columns
 
     def labels(self) -> Bytes:
@@ -139,7 +133,6 @@ def _fixations(
 
 @kernel
 def _in_order(
-    order: Array,
     labels: Ints,
     importance: Floats,
     factors: Floats,
@@ -147,9 +140,14 @@ def _in_order(
     sums: Floats,
     across: float,
     down: float,
-) -> tuple[Bytes, Floats, Floats, Ints, Floats]:
-    """With the regions in this `order`: the labels, and the arrays of a `RegionTable`."""
-    count, flat = len(order), labels.reshape(-1)
+) -> tuple[Ints, Bytes, Floats, Floats, Ints, Floats]:
+    """The regions by falling importance; and in that order the labels, and the arrays of a `RegionTable`."""
+    count, flat, order = len(importance), labels.reshape(-1), np.zeros(len(importance), np.int32)
+    for region, own in enumerate(importance):  # counting has no branch to guess wrong, unlike sorting
+        ahead = np.int32(0)
+        for other in range(count):
+            ahead = np.int32(ahead + ((importance[other] > own) | ((importance[other] == own) & (other < region))))
+        order[ahead] = region
     rank, boxes, ranked = np.empty(count, np.uint8), np.empty((count, 4), np.int32), np.empty(len(flat), np.uint8)
     values, areas = np.empty(count, np.float32), np.empty(count, np.float32)
     rows = np.empty((count, len(factors)), np.float32)
@@ -162,7 +160,7 @@ def _in_order(
             boxes[place, 2 + axis] = math.ceil(bounds[region, 2 + axis] * scale - 0.5) - boxes[place, axis]
     for pixel in range(len(flat)):
         ranked[pixel] = rank[unsigned(flat[pixel])]
-    return ranked.reshape(labels.shape), values, rows, boxes, areas
+    return order, ranked.reshape(labels.shape), values, rows, boxes, areas
 
 
 @kernel

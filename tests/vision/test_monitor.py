@@ -61,6 +61,13 @@ def test_a_resting_thing_gets_its_leave_when_the_camera_ends():
     assert [(event.kind, event.fixation.id) for event in film.pipeline.finish()] == [("leave", 0)]
 
 
+def test_a_new_frame_size_ends_what_rests():
+    film = Film("monitor", {"tracking.absorb_s": 1}, fps=5)
+    film.play(ROOM, 1)
+    film.play(discs((300, 300, 40, YELLOW), on=ROOM), 3)
+    assert events(film.play(ROOM[:360], 1) + film.play(carpet()[:360], 2))[0] == ("leave", 0)
+
+
 def test_a_thing_that_was_there_from_the_start_is_removed_and_leaves_no_ghost():
     film = Film("monitor")
     film.play(discs((300, 300, 40, BLUE), on=ROOM), 1, noise=3)

@@ -18,6 +18,7 @@ from salnode.vision.cues.smoothing import blend_along_flow
 from salnode.vision.cues.stillness import Stillness
 from salnode.vision.cues.zones import ignored_plane
 from salnode.vision.image import working_size
+from salnode.vision.kernels import f32, kernel
 from salnode.vision.kernels.planes import resized as resized_plane
 from salnode.vision.nn.runtime import network_for
 from salnode.vision.segmentation.features import to_lab
@@ -214,15 +215,27 @@ class CueExtractor:
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance
-        objects = (planes.context, planes.objectness) if planes.change is None else ()
-        weighted = [(plane, strength) for plane in (*objects, planes.face)]
-        weighted += [(planes.person, PERSON_GUIDANCE * strength), (planes.change, CHANGE_GUIDANCE * strength)]
-        weighted += [(planes.ignored, ZONE_GUIDANCE), (planes.body_shades, BODY_GUIDANCE)]
-        guides = [(plane, weight) for plane, weight in weighted if plane is not None and weight]
+        objects = strength * (planes.change is None)
+        guides = [
+            (plane, weight)
+            for plane, weight in (
+                *((planes.context, objects), (planes.objectness, objects), (planes.face, strength)),
+                *((planes.person, PERSON_GUIDANCE * strength), (planes.change, CHANGE_GUIDANCE * strength)),
+                *((planes.ignored, ZONE_GUIDANCE), (planes.body_shades, BODY_GUIDANCE)),
+            )
+            if plane is not None and weight
+        ]
         stack = to_lab(image_bgr, len(guides))
-        for (plane, weight), room in zip(guides, stack[3:], strict=True):
-            np.multiply(plane, weight, out=room)
+        for index, (plane, weight) in enumerate(guides, start=3):
+            _set_guide(stack, index, plane, float(weight))
         return stack
+
+
+@kernel
+def _set_guide(stack: Floats, index: int, plane: Floats, weight: float) -> None:
+    guide, values = stack[index].reshape(-1), plane.reshape(-1)
+    for pixel in range(len(values)):
+        guide[pixel] = f32(weight) * values[pixel]
 
 
 def resized(image_bgr: Bytes, size: tuple[int, int]) -> Bytes:

@@ -56,15 +56,26 @@ def padded(plane: Floats, margin: int, spare: int, mirrored: bool) -> Floats:
 @kernel
 def smoothed(plane: Floats, taps: Floats, step: int) -> Floats:
     """A separable filter with mirrored edges, at every `step`th row and column."""
-    height, width = plane.shape
-    wide = padded(plane, len(taps) >> 1, signed(LANES), np.bool_(True))
-    pitch, out = wide.shape[1], np.empty(((height + step - 1) // step, (width + step - 1) // step), np.float32)
-    down, across = np.zeros(pitch + LANES, np.float32), np.empty(pitch, np.float32)
+    (height, width), radius = plane.shape, len(taps) >> 1
+    out, rows = (
+        np.empty(((height + step - 1) // step, (width + step - 1) // step), np.float32),
+        np.empty(len(taps), np.int64),
+    )
+    wide = plane if width >= LANES else padded(plane, signed(0), signed(LANES), np.bool_(False))
+    down, across = np.zeros(width + 2 * radius + LANES, np.float32), np.empty(width + LANES, np.float32)
     for y in range(len(out)):
-        for x in range(0, pitch - LANES, LANES):
-            store(down, x, _dot(wide, y * step * pitch + x, pitch, taps))
+        for tap in range(len(taps)):
+            rows[tap] = _within(y * step + tap - radius, height, np.bool_(True)) * wide.shape[1]
+        for start in range(0, width, LANES):
+            x, total = min(start, wide.shape[1] - LANES), fill(0)
+            for tap in range(len(taps)):
+                total += broadcast(taps, tap) * load(wide, rows[tap] + x)
+            store(down, radius + x, total)
+        for x in range(radius):
+            down[x] = down[radius + _within(x - radius, width, np.bool_(True))]
+            down[radius + width + x] = down[radius + _within(width + x, width, np.bool_(True))]
         for x in range(0, width, LANES):
-            store(across, x, _dot(down, x, signed(1), taps))
+            store(across, x, _dot(down, x, taps))
         line = out[y]
         if step == 1:
             for x in range(len(line)):
@@ -76,10 +87,10 @@ def smoothed(plane: Floats, taps: Floats, step: int) -> Floats:
 
 
 @inlined
-def _dot(values: Floats, at: int, step: int, taps: Floats) -> Any:
+def _dot(values: Floats, at: int, taps: Floats) -> Any:
     total = fill(0)
     for tap in range(len(taps)):
-        total += broadcast(taps, tap) * load(values, at + tap * step)
+        total += broadcast(taps, tap) * load(values, at + tap)
     return total
 
 

@@ -54,6 +54,7 @@ class RestDetector:
         self._events, self._tracker = events, tracker
         self._stays: dict[int, _Stay] = {}
         self._things: list[_Thing] = []
+        self._sizes: tuple[tuple[int, ...], ...] = ()
         self._quiet: tuple[Scene, Report] | None = None
         """The last quiet frame, until its things are needed."""
         self.occupancy = Occupancy()
@@ -71,7 +72,8 @@ class RestDetector:
         absorb_s: float,
     ) -> list[Pending]:
         """`path` has a fixation for each of `tracks`. `change` is `None` if the frame was not compared."""
-        pending = self.finish() if change and change.ego.cut else []
+        resized, self._sizes = report.sizes != self._sizes, report.sizes
+        pending = self.finish() if resized or (change and change.ego.cut) else []
         if change and change.quiet and not path:
             self._quiet = scene, report
         elif self._quiet and (path or (change and change.healed is not None)):

@@ -21,7 +21,9 @@ def test_touching_things_part(step):
     image, depth_m = two_boxes()
     assert len(salnode.analyze(image).path) == 1
     path = salnode.Pipeline().process(image, depth_m=depth_m[::step, ::step]).path
-    assert [(fixation.box[0] // 20, fixation.range_m) for fixation in path] == [(10, 1.0), (16, pytest.approx(1.2))]
+    near, far = sorted(path, key=lambda fixation: fixation.range_m)
+    assert (near.range_m, far.range_m) == pytest.approx((1.0, 1.2))
+    assert (*near.box, *far.box) == pytest.approx((200, 160, 120, 170, 320, 160, 120, 170), abs=10)
 
 
 def test_position_passes_over_holes_and_needs_optics():

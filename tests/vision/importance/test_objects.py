@@ -111,3 +111,14 @@ def test_rows_of_like_things_fill_the_path():
     result = salnode.analyze(coins)
     assert len(result.path) == 8
     assert all(max(fixation.box[2:]) < 80 and coins[int(fixation.y), int(fixation.x)] > 80 for fixation in result.path)
+
+
+@pytest.mark.parametrize("border", ["circle", "bars"])
+def test_a_dead_border_is_no_backdrop(border):
+    live = np.zeros((480, 640), np.uint8)
+    if border == "circle":
+        cv2.circle(live, (320, 240), 235, 1, -1)
+    else:
+        live[:, 140:500] = 1
+    result = salnode.analyze(discs((370, 290, 45, RED), on=carpet()) * live[..., None])
+    assert result.path == [at(result, 370, 290, 45)] and max(result.path[0].box[2:]) < 110
