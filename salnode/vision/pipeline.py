@@ -237,7 +237,9 @@ class Pipeline:
             absorb_s = settings.tracking.absorb_s
             pending = self._rest.step(tracks, path, known, analysis.scene, analysis.report, change, absorb_s)
         tracked = path if settings.tracking.enabled else []
-        return pending + self._events.step(tracks, tracked, known, self._rest.muted, cut, analysis.report.sizes, settings)
+        return pending + self._events.step(
+            tracks, tracked, known, self._rest.muted, cut, analysis.report.sizes, settings
+        )
 
     def _contours(self) -> Any:
         settings, analysis = self._settings.contours, self._analysis

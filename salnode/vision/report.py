@@ -30,15 +30,15 @@ class Report:
         """The frame's and the working one."""
         self._scale = frame_size[0] / columns, frame_size[1] / rows
         regions = ranked.importance, ranked.factors, segments.geometry.bounds, segments.graph.sums
-        self._order, self._labels, *columns = _in_order(segments.labels, *regions, *self._scale)
-        self._columns = ranked.names, *columns
+        ordered = _in_order(segments.labels, *regions, *self._scale)
+        (self._order, self._labels), self._columns = ordered[:2], ordered[2:]
 
     def labels(self) -> Bytes:
         return self._labels.copy()
 
     def regions(self) -> Any:
         """A table, which a `Result` takes in place of its list."""
-        return RegionTable(*self._columns)
+        return RegionTable(self._ranked.names, *self._columns)
 
     def contours(self, lines: Polylines) -> Any:
         return ContourTable(_placed(lines.points, *self._scale, *self._size), lines.starts)
@@ -143,11 +143,11 @@ def _in_order(
 ) -> tuple[Ints, Bytes, Floats, Floats, Ints, Floats]:
     """The regions by falling importance; and in that order the labels, and the arrays of a `RegionTable`."""
     count, flat, order = len(importance), labels.reshape(-1), np.zeros(len(importance), np.int32)
-    for region, own in enumerate(importance):  # counting has no branch to guess wrong, unlike sorting
-        ahead = np.int32(0)
+    for index, own in enumerate(importance):  # counting has no branch to guess wrong, unlike sorting
+        ahead = unsigned(0)
         for other in range(count):
-            ahead = np.int32(ahead + ((importance[other] > own) | ((importance[other] == own) & (other < region))))
-        order[ahead] = region
+            ahead = unsigned(ahead + ((importance[other] > own) | ((importance[other] == own) & (other < index))))
+        order[ahead] = index
     rank, boxes, ranked = np.empty(count, np.uint8), np.empty((count, 4), np.int32), np.empty(len(flat), np.uint8)
     values, areas = np.empty(count, np.float32), np.empty(count, np.float32)
     rows = np.empty((count, len(factors)), np.float32)

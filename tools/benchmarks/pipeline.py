@@ -29,8 +29,8 @@ PRESETS = ("published", "default", "monitor", "faces")
 HD = 1920, 1080
 STAGES = {
     "shrink": ["cues.extractor.shrink"],
-    "context network": ["cues.context.predict_context"],
-    "face network": ["cues.faces.find_heads"],
+    "context network": ["cues.context.predict_context", "cues.context:ContextStream.step"],
+    "face network": ["cues.faces.find_heads", "cues.faces.confirmed"],
     "motion": ["cues.motion:MotionEstimator.step"],
     "background": ["cues.background:BackgroundModel.step"],
     "features": ["cues.extractor.to_lab", "segmentation.pixel_features"],

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.vision.kernels import inlined, kernel, signed
+from salnode.vision.kernels import flag, inlined, kernel, signed
 from salnode.vision.kernels.planes import copy_into, grey_of, padded
 from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store, vector_sqrt
 
@@ -53,9 +53,7 @@ _TURNS = (_step_gain() * np.array([(1, 2, 2, 1) * np.cos(2 * ANGLES), 4 * np.sin
 def oriented_energy(plane: Floats) -> Floats:
     """(3, height, width): the x and y of a vector at twice the angle of the contour's normal; and its length."""
     height, width = plane.shape
-    wide = _sum_orientations(
-        _centre_surround(padded(plane, signed(2 * RADIUS), max(LANES - width, 0), np.bool_(False)))
-    )
+    wide = _sum_orientations(_centre_surround(padded(plane, signed(2 * RADIUS), max(LANES - width, 0), flag(False))))
     if width >= LANES:
         return wide
     planes = np.empty((3, height, width), np.float32)

@@ -68,7 +68,7 @@ class BackgroundModel:
         self._model, self._previous = _as_background(image), image[1]
         self._timers, self._busy = np.zeros((2, *image.shape[1:]), np.float32), np.zeros(image.shape[1:], np.uint8)
         self._offset, self._drift, self._age_s, self._steady_s = STILL.camera, STILL.camera, 0.0, 0.0
-        return np.zeros_like(image[0])
+        return np.zeros(image.shape[1:], np.float32)
 
     def step(
         self,
@@ -109,7 +109,7 @@ class BackgroundModel:
         rates = [1.0, 0.0] if upset else rates
         healed, heals, changes = _learn(
             *(view, self._timers, image, self._previous, gone, self._busy),
-            *(occupancy.tracked, occupancy.at_rest, *rates, elapsed_s, absorb_s),
+            *(occupancy.tracked, occupancy.at_rest, rates[0], rates[1], elapsed_s, absorb_s),
         )
         if before is not None:
             self._model += shifted(view - before, -self._offset, np.zeros_like(view))
@@ -150,9 +150,9 @@ def _is_another_view(correlation: Array, textured: Array, fit: Fit) -> bool:
 
 def _new_structure(arrived: Floats, correlation: Array, detail: Array) -> Array:
     """The blobs of change whose detail is not the background's in other colours."""
-    blobs = cv2.connectedComponents((arrived > FAINT).view(np.uint8))[1]
+    blobs = np.asarray(cv2.connectedComponents((arrived > FAINT).view(np.uint8))[1], np.int32)
     unlike = np.bincount(blobs.ravel(), (detail * (SAME_STRUCTURE - correlation)).ravel()) > 0
-    return unlike[blobs] & (blobs > 0)
+    return np.asarray(unlike[blobs] & (blobs > 0))
 
 
 def _as_background(image: Floats) -> Floats:

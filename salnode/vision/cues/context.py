@@ -10,7 +10,7 @@ from salnode.vision.kernels import f32, kernel, signed, unsigned
 from salnode.vision.kernels.planes import dilated, resized
 from salnode.vision.kernels.sigmoid import exponential
 from salnode.vision.kernels.simd import LANES, fill, load, store
-from salnode.vision.nn.runtime import Network, Shape
+from salnode.vision.nn.runtime import Activations, Network, Shape
 
 INPUT_SIZE = (224, 160)
 """Every frame is squeezed to this width and height."""
@@ -34,7 +34,10 @@ SHAPE = Shape(3, CHANNELS, STRIDE)
 LEAST_GAZE, MOST_GAZE = -2.0, 5.0
 """The values of `GAZE` at which the `gaze` factor is 0 and 1."""
 
+DEEP_S = 0.17
+"""How long the deepest layers' activations serve."""
 USUAL_LEVEL, LEAST_GAMMA = 75, 0.5
+"""A picture whose median is darker than the first is brightened, by a gamma no lower than the second."""
 FAINT_PEAK, PEAK_RADIUS = 0.5, 2
 """Object maps are divided by their maximum within so many cells, down to the first, so that faint ones stand out."""
 
@@ -52,7 +55,27 @@ class ContextMaps(NamedTuple):
 
 def predict_context(network: Network, picture_bgr: Bytes) -> ContextMaps:
     """The maps of a picture of `INPUT_SIZE`, or of any other whose sides are multiples of 32."""
-    cells, *others = network(_with_shadows_lifted(picture_bgr))
+    return _as_maps(*network(_with_shadows_lifted(picture_bgr)))
+
+
+class ContextStream:
+    """The maps of one camera's frames. The deepest layers see only coarse things, and are run less often."""
+
+    def __init__(self, network: Network) -> None:
+        shallow = [layer for layer in network.layers if network.strides[layer] < max(network.strides)]
+        self._activations = Activations(network, (INPUT_SIZE[1], INPUT_SIZE[0], 3), [shallow])
+        self._deep_age_s = math.inf
+
+    def step(self, picture_bgr: Bytes, elapsed_s: float) -> ContextMaps:
+        """`elapsed_s` is the time since the last picture, or infinite if this one does not follow on from that."""
+        picture, self._deep_age_s = _with_shadows_lifted(picture_bgr), self._deep_age_s + elapsed_s
+        if self._deep_age_s < DEEP_S:
+            return _as_maps(*self._activations.run(0, picture))
+        self._deep_age_s = 0.0
+        return _as_maps(*self._activations.run_all(picture))
+
+
+def _as_maps(cells: Floats, *others: Floats) -> ContextMaps:
     _activate(cells.reshape(-1))
     return ContextMaps(cells, *others)
 

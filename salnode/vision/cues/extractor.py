@@ -1,6 +1,7 @@
 """What is known at each pixel before there are regions: fitted models, earlier frames, depth, and zones to ignore."""
 
-from typing import NamedTuple
+import math
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -9,7 +10,7 @@ from salnode.arrays import Bytes, Floats
 from salnode.settings import Settings
 from salnode.vision.cues import change, context, context_v1, faces
 from salnode.vision.cues.background import BackgroundModel, Change, Occupancy
-from salnode.vision.cues.context import ContextMaps
+from salnode.vision.cues.context import ContextMaps, ContextStream
 from salnode.vision.cues.depth import add_depth
 from salnode.vision.cues.descriptors import HeadDescriber
 from salnode.vision.cues.motion import STILL, EgoMotion, Motion, MotionEstimator
@@ -94,8 +95,9 @@ class CueExtractor:
         self._motion, self._background, self._stillness = MotionEstimator(), BackgroundModel(), Stillness()
         self._describer = HeadDescriber()
         self._maps: ContextMaps | None = None
+        self._stream: ContextStream | None = None
         self._heads: list[faces.Head] = []
-        self._fitted: tuple[Floats, ...] = ()
+        self._fitted: tuple[Any, ...] = ()
         """The first of the `Planes`."""
         self._carried_s = 0.0
         """How long before the last frame the networks ran."""
@@ -114,7 +116,7 @@ class CueExtractor:
         self._context, self._change = network if uses_context(settings) else None, compares
         self.describing = network if tracking.enabled and network and network.outputs > 1 else None
         """The network that gives appearances and kinds for a part of a frame, if there is one."""
-        self._settings, self._stale = settings, True
+        self._settings, self._stale, self._stream = settings, True, None
         self._follows_motion = tracking.enabled and bool(weights.motion or not tracking.fixed_camera)
         if not compares:
             self._background = BackgroundModel()
@@ -161,12 +163,12 @@ class CueExtractor:
         image_bgr, found, size = shrunk.image_bgr, shrunk.change, shrunk.image_bgr.shape[1::-1]
         elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
-        follows_on = not motion.sudden if self._follows_motion else found and not found.ego.cut
-        if follows_on and not stale and not self._carried_s and elapsed_s <= CARRY_S:
+        follows_on = not stale and (not motion.sudden if self._follows_motion else bool(found and not found.ego.cut))
+        if follows_on and not self._carried_s and elapsed_s <= CARRY_S:
             self._carry(motion, size)
             self._carried_s = elapsed_s
         else:
-            self._run_networks(shrunk, motion, self._carried_s + elapsed_s)
+            self._run_networks(shrunk, motion, self._carried_s + elapsed_s, follows_on)
             self._carried_s = 0.0
         self.has_time = bool(self._carried_s) or elapsed_s > CARRY_S
         planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
@@ -184,21 +186,27 @@ class CueExtractor:
             add_depth(planes, depth_m, depth_width)
         return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, maps, heads, ego_motion, scene_change)
 
-    def _run_networks(self, shrunk: Shrunk, motion: Motion, elapsed_s: float) -> None:
+    def _run_networks(self, shrunk: Shrunk, motion: Motion, elapsed_s: float, follows_on: bool) -> None:
         """`elapsed_s` is the time since they last ran."""
         size, before = shrunk.image_bgr.shape[1::-1], self._maps
         self._maps, self._heads, self._fitted = None, [], ()
         if self._faces:
             searched = resized(shrunk.frame_bgr, faces.search_size(*shrunk.frame_size, self._settings.models))
-            self._heads = faces.find_heads(self._faces, searched, size[0])
+            candidates = faces.find_heads(self._faces, searched, size[0])
+            self._heads = faces.confirmed(self._faces, shrunk.frame_bgr, candidates, size[0])
             if self.describing:
                 scale = searched.shape[1] / size[0]
                 self._heads = self._describer.step(self.describing, searched, self._heads, scale, elapsed_s)
         if self._context:
-            model = context if self._context.shape == context.SHAPE else context_v1
             squeezed = shrunk.squeezed_bgr
             squeezed = resized(shrunk.frame_bgr, context.INPUT_SIZE) if squeezed is None else squeezed
-            self._maps = model.predict_context(self._context, squeezed)
+            if follows_on and not self._stream and self._context.shape == context.SHAPE:
+                self._stream = ContextStream(self._context)
+            if self._stream:
+                self._maps = self._stream.step(squeezed, elapsed_s if follows_on else math.inf)
+            else:
+                model = context if self._context.shape == context.SHAPE else context_v1
+                self._maps = model.predict_context(self._context, squeezed)
             if motion.flow is not None and motion.kept is not None and before:
                 blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, 2 if self._carried_s else 1)
             self._fitted = context.as_planes(self._maps.cells, *size)

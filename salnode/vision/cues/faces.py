@@ -8,6 +8,7 @@ import numpy as np
 from salnode.arrays import Bytes, Floats
 from salnode.settings.sections import Models
 from salnode.vision.cues.motion import HEIGHT, WIDTH
+from salnode.vision.cues.window import window
 from salnode.vision.image import working_size
 from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network, Shape
@@ -20,11 +21,17 @@ SHAPE = Shape(3, 4, FACE_STRIDE)
 HEAD_ASPECT = 1.5
 SURE_HEIGHT = 10
 """The least height, in pixels of its input, at which the network finds most heads."""
+LEAST_COARSE_HEIGHT = 13.0
+"""In a quartered picture smaller heads come out too tall, and the finer picture has them anyway."""
 MAX_PIXELS = 2_100_000
 FAINTEST_LOGIT = -1.5
 MAX_VOTES, MAX_HEADS = 300, 80
-SAME_HEAD = 0.4
-"""Votes closer than this many head heights are for one head. Neighbouring heads are 0.6 or more apart."""
+SAME_HEAD, SAME_SIZE = 0.4, 1.6
+"""Votes within this many head heights, and this ratio of heights, are for one head. Neighbours are 0.6 apart."""
+DOUBTFUL, CERTAIN, MAX_CHECKS = 0.31, 0.85, 16
+"""Heads with scores between these get a second look, up to so many."""
+CHECK_SIDE, CHECK_HEIGHT = 48, 24
+"""Of the window for that, and of the head in it."""
 
 
 class Head(NamedTuple):
@@ -47,9 +54,9 @@ def search_size(width: int, height: int, models: Models) -> tuple[int, int]:
 
 def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[Head]:
     """The heads in a picture, best first. Each quartering of it serves heads four times as tall."""
-    votes, level = [], image_bgr
+    votes, level = list[Floats](), image_bgr
     while True:
-        votes.append(_votes(network(level)[0], working_width / level.shape[1]))
+        votes.append(_votes(network(level)[0], working_width / level.shape[1], LEAST_COARSE_HEIGHT if votes else 0.0))
         if min(level.shape[:2]) <= FACE_HEIGHTS[1]:
             break
         level = shrink(level, (round(level.shape[1] / 4), round(level.shape[0] / 4)))
@@ -58,8 +65,34 @@ def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[H
     return [Head(*head) for head in _count_votes(surest)[:MAX_HEADS].tolist()]
 
 
+def confirmed(network: Network, frame_bgr: Bytes, heads: list[Head], working_width: int) -> list[Head]:
+    """The heads that are certain or were looked at again, best first.
+
+    A second look is at a window of the frame, mirrored and at another scale, which a wheel or a leaf seldom survives.
+    """
+    certain = [head for head in heads if head.score >= CERTAIN]
+    doubtful = [head for head in heads if DOUBTFUL <= head.score < CERTAIN][:MAX_CHECKS]
+    if not doubtful:
+        return certain
+    scale, size = frame_bgr.shape[1] / working_width, (CHECK_SIDE, CHECK_SIDE)
+    sides = [scale * head.height * CHECK_SIDE / CHECK_HEIGHT for head in doubtful]
+    windows = [
+        window(frame_bgr, scale * head.x, scale * head.y, side, side, size)[:, ::-1]
+        for head, side in zip(doubtful, sides, strict=True)
+    ]
+    cells, middle = network(np.concatenate(windows))[0], CHECK_SIDE // FACE_STRIDE // 2
+    logits = cells.reshape(len(doubtful), 2 * middle, 2 * middle, -1)[
+        :, middle - 1 : middle + 1, middle - 1 : middle + 1, 0
+    ]
+    again = [
+        head._replace(score=min(max((head.score + logit / 8 + 0.5) / 2, 0.0), CERTAIN))
+        for head, logit in zip(doubtful, logits.max(axis=(1, 2)).tolist(), strict=True)
+    ]
+    return certain + sorted(again, key=lambda head: -head.score)
+
+
 @kernel
-def _votes(cells: Floats, scale: float) -> Floats:
+def _votes(cells: Floats, scale: float, least_height: float) -> Floats:
     """A row of logit, x, y and height for each of the network's cells that may be on a head."""
     votes, count = np.empty((cells.shape[0] * cells.shape[1], 4), np.float32), 0
     for row in range(cells.shape[0]):
@@ -69,7 +102,7 @@ def _votes(cells: Floats, scale: float) -> Floats:
                 votes[count, 0], votes[count, 3] = cells[row, column, 0], height
                 votes[count, 1] = scale * FACE_STRIDE * (column + 0.5) + cells[row, column, 1] * height
                 votes[count, 2] = scale * FACE_STRIDE * (row + 0.5) + cells[row, column, 2] * height
-                count += 1
+                count += height >= scale * least_height
     return votes[:count]
 
 
@@ -84,7 +117,7 @@ def _count_votes(votes: Floats) -> Floats:
         for vote in range(leader, len(votes)):
             taller, shorter = max(votes[vote, 3], votes[leader, 3]), min(votes[vote, 3], votes[leader, 3])
             apart = (votes[vote, 1] - votes[leader, 1]) ** 2 + (votes[vote, 2] - votes[leader, 2]) ** 2
-            if apart < (SAME_HEAD * taller) ** 2 and taller < 3 * shorter and not counted[vote]:
+            if apart < (SAME_HEAD * taller) ** 2 and taller < SAME_SIZE * shorter and not counted[vote]:
                 counted[vote], weight = 1, 1 / (1 + math.exp(-votes[vote, 0]))
                 total_weight, height = total_weight + weight, height + weight * votes[vote, 3]
                 x, y = x + weight * votes[vote, 1], y + weight * votes[vote, 2]

@@ -122,7 +122,7 @@ def _bilinear(planes: Floats, place: int, across: Any, down: Any) -> Any:
 @inlined
 def _corner(pair: Floats, row: int, column: int) -> int:
     """The flat index of a tile's first pixel."""
-    return (MARGIN + TILE * row) * pair.shape[2] + MARGIN + TILE * column
+    return (MARGIN + TILE * row) * pair.shape[2] + MARGIN + TILE * column  # type: ignore[no-any-return]
 
 
 @inlined

@@ -82,7 +82,8 @@ class MotionEstimator:
 @kernel
 def thumbnail(grey: Floats) -> Floats:
     """A picture on the grid of `SIZE`."""
-    return halved(resized(grey, signed(2 * HEIGHT), signed(2 * WIDTH)).reshape(1, 2 * HEIGHT, 2 * WIDTH))[0]
+    twice = resized(grey, signed(2 * HEIGHT), signed(2 * WIDTH))
+    return halved(twice.reshape(1, 2 * HEIGHT, 2 * WIDTH)).reshape(HEIGHT, WIDTH)
 
 
 def camera_between(grey: Floats, before: Floats) -> Floats:

@@ -30,7 +30,7 @@ def parted_by_depth(objects: Objects, segments: Segments, bodies: Ints) -> Objec
     # The pieces of an object that have no body of their own go with the body that has most of it.
     claims = np.zeros((len(objects.boxes) + 1, count))
     np.add.at(claims, (voted, body), areas * taken)
-    follows = is_thing & ~taken & ~shed & ~backdrop[body] & claims.any(axis=1)[voted]
+    follows = is_thing & ~taken & ~shed & ~backdrop[body] & (claims.sum(axis=1) > 0)[voted]
     body = np.where(follows, claims.argmax(axis=1)[voted], body)
     taken |= follows
     numbers = len(objects.boxes) + solid.cumsum() - 1

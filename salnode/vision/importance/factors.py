@@ -149,13 +149,13 @@ def backdrop(scene: Scene) -> Array | None:
 
 @kernel
 def _backdrop(colours: Floats, areas: Floats, salient: Floats, objectness: Floats) -> Floats:
-    values = np.empty((2, len(areas)), np.float32)
+    values, factor = np.empty((2, len(areas)), np.float32), np.empty(len(areas), np.float32)
     for region, area in enumerate(areas):
         values[0, region], values[1, region] = area * (1 - max(salient[region], objectness[region])), area
     sums = sum_over_alike(colours, values, VERY_SAME_COLOUR)
     for region in range(len(areas)):  # squared, since a thing may well share its colour with a little of the backdrop
-        sums[0, region] = (sums[0, region] / sums[1, region]) ** 2
-    return sums[0]
+        factor[region] = (sums[0, region] / sums[1, region]) ** 2
+    return factor
 
 
 @kernel

@@ -23,11 +23,12 @@ def inner_points(table: Array, group: Ints, logits: Floats, runs: Ints, scene: S
     It is NaN for a target that lies wholly in ignored zones.
     """
     planes, (height, width) = scene.planes, scene.segments.labels.shape
-    maps = planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored
-    depths = _depths(runs, group, height, width)
-    _best_pixels(
-        table, group, logits, scene.colours, runs, depths, *(_NONE if plane is None else plane for plane in maps), P
+    context, objectness, person, gaze, ignored = (
+        _NONE if plane is None else plane
+        for plane in (planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored)
     )
+    depths = _depths(runs, group, height, width)
+    _best_pixels(table, group, logits, scene.colours, runs, depths, context, objectness, person, gaze, ignored, P)
 
 
 @kernel

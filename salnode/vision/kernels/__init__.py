@@ -15,6 +15,8 @@ unsigned = cast(Callable[[Any], int], np.uint32)
 """An index that a kernel need not check for a minus sign, which costs a tight loop about half its speed."""
 signed = cast(Callable[[Any], int], np.int64)
 """An `unsigned` index made fit for sums that may go below 0."""
+flag = cast(Callable[[bool], bool], np.bool_)
+"""Like `signed`, it keeps numba from compiling a callee anew for each constant that it is given."""
 f32 = cast(Callable[[Any], float], np.float32)
 """A number that keeps a kernel's arithmetic in float32, where a bare literal would widen it."""
 

@@ -13,7 +13,7 @@ def box_area(box: Any) -> float:
 @inlined
 def shared_area(one: Any, other: Any) -> float:
     across, down = min(one[2], other[2]) - max(one[0], other[0]), min(one[3], other[3]) - max(one[1], other[1])
-    return max(across, f32(0)) * max(down, f32(0))  # type: ignore[no-any-return]
+    return max(across, f32(0)) * max(down, f32(0))
 
 
 @inlined

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
-from salnode.vision.kernels import f32, inlined, kernel, signed, unsigned
+from salnode.vision.kernels import f32, flag, inlined, kernel, signed, unsigned
 from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store, where_less
 
-BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
+BINOMIAL = (np.array([1, 4, 6, 4, 1]) / 16).astype(np.float32)
 
 
 @kernel
@@ -61,19 +61,19 @@ def smoothed(plane: Floats, taps: Floats, step: int) -> Floats:
         np.empty(((height + step - 1) // step, (width + step - 1) // step), np.float32),
         np.empty(len(taps), np.int64),
     )
-    wide = plane if width >= LANES else padded(plane, signed(0), signed(LANES), np.bool_(False))
+    wide = plane if width >= LANES else padded(plane, signed(0), signed(LANES), flag(False))
     down, across = np.zeros(width + 2 * radius + LANES, np.float32), np.empty(width + LANES, np.float32)
     for y in range(len(out)):
         for tap in range(len(taps)):
-            rows[tap] = _within(y * step + tap - radius, height, np.bool_(True)) * wide.shape[1]
+            rows[tap] = _within(y * step + tap - radius, height, flag(True)) * wide.shape[1]
         for start in range(0, width, LANES):
             x, total = min(start, wide.shape[1] - LANES), fill(0)
             for tap in range(len(taps)):
                 total += broadcast(taps, tap) * load(wide, rows[tap] + x)
             store(down, radius + x, total)
         for x in range(radius):
-            down[x] = down[radius + _within(x - radius, width, np.bool_(True))]
-            down[radius + width + x] = down[radius + _within(width + x, width, np.bool_(True))]
+            down[x] = down[radius + _within(x - radius, width, flag(True))]
+            down[radius + width + x] = down[radius + _within(width + x, width, flag(True))]
         for x in range(0, width, LANES):
             store(across, x, _dot(down, x, taps))
         line = out[y]
@@ -160,7 +160,7 @@ def resized(plane: Floats, height: int, width: int) -> Floats:
 @kernel
 def dilated(plane: Floats, radius: int) -> Floats:
     """The maximum of the square round each pixel."""
-    wide, out = padded(plane, radius, signed(LANES), np.bool_(False)), np.empty_like(plane)
+    wide, out = padded(plane, radius, signed(LANES), flag(False)), np.empty_like(plane)
     pitch = wide.shape[1]
     down, across = np.zeros(pitch + LANES, np.float32), np.empty((1, pitch), np.float32)
     for y in range(len(out)):

@@ -53,10 +53,10 @@ class Network:
     def __init__(self, path: Path) -> None:
         self._path, layers = path, load_network(path)
         self._plan = tuple(one.layer for one in layers)
-        self.layers = range(len(layers))
+        self.layers, self.strides = range(len(layers)), strides_of(layers)
         self._outputs = outputs_of(self._plan)
         first, self.outputs = self._outputs[0], len(self._outputs)
-        self.shape = Shape(layers[0].weights.shape[2], self._plan[first].channels, strides_of(layers)[first])
+        self.shape = Shape(layers[0].weights.shape[2], self._plan[first].channels, self.strides[first])
         weights, terms = [], []
         for index, (whole, scale) in enumerate(quantised(layers)):
             weights.append(_packed(whole, self._plan[index], reads_picture=index == 0))

@@ -47,8 +47,8 @@ def remove_thin(clusters: Ints, lab: Floats) -> None:
 def clean_up(graph: RegionGraph, pixels: int, settings: Segmentation) -> tuple[RegionGraph, Ints]:
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
     limits = settings.min_area * pixels, settings.keep_contrast or np.inf, settings.alike, settings.weak_border
-    *cleaned, number = _clean_up(*graph, *map(float, limits))
-    return RegionGraph(*cleaned), number
+    sums, pairs, borders, number = _clean_up(*graph, *map(float, limits))
+    return RegionGraph(sums, pairs, borders), number
 
 
 @kernel

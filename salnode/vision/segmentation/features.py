@@ -4,7 +4,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.settings.sections import Segmentation
-from salnode.vision.kernels import f32, inlined, kernel, signed, unsigned
+from salnode.vision.kernels import f32, flag, inlined, kernel, signed, unsigned
 from salnode.vision.kernels.planes import BINOMIAL, copy_into, padded, pyramid_down, pyramid_up, smoothed
 from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store
 
@@ -92,7 +92,7 @@ def _with_texture(lab: Floats, weight: float) -> Floats:
 def band_power(plane: Floats) -> Floats:
     """The square of the plane's response to `BAND_PASS`."""
     side = len(BAND_PASS)
-    wide, power = padded(plane, side >> 1, signed(LANES), np.bool_(True)), np.empty_like(plane)
+    wide, power = padded(plane, side >> 1, signed(LANES), flag(True)), np.empty_like(plane)
     pitch = wide.shape[1]
     line = np.empty((1, pitch), np.float32)
     for y in range(len(power)):

@@ -34,7 +34,7 @@ def after_merges(cluster: Ints, count: int, pairs: Ints) -> Ints:
     parent = singletons(count)
     for merge in range(len(pairs)):
         parent[pairs[merge, 0]] = pairs[merge, 1]
-    return renumbered(cluster.reshape(1, -1), number_sets(parent)[0])[0]
+    return renumbered(cluster.reshape(1, -1), number_sets(parent)[0]).reshape(-1)
 
 
 @kernel

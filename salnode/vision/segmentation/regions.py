@@ -32,8 +32,8 @@ def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints
 
     Gives each pixel's region, their `border_pixels`, and their graph.
     """
-    labels, crossings, *graph = _connect(clusters, features, lab)
-    return labels, crossings, RegionGraph(*graph)
+    labels, crossings, sums, pairs, borders = _connect(clusters, features, lab)
+    return labels, crossings, RegionGraph(sums, pairs, borders)
 
 
 @kernel

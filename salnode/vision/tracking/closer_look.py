@@ -7,7 +7,7 @@ import numpy as np
 from salnode.arrays import Array, Floats
 from salnode.vision.cues import context
 from salnode.vision.cues.context import KIND, OBJECT
-from salnode.vision.cues.descriptors import window
+from salnode.vision.cues.window import window
 from salnode.vision.importance.objects import N_KINDS, THING
 from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network

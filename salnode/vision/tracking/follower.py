@@ -14,7 +14,7 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats
 from salnode.vision.cues import context
 from salnode.vision.cues.context import STRIDE
-from salnode.vision.cues.descriptors import window
+from salnode.vision.cues.window import window
 from salnode.vision.kernels.decay import decay
 from salnode.vision.nn.runtime import Network
 
@@ -169,7 +169,7 @@ class Follower:
 
     def _likeness_map(self, look: _Look) -> Array:
         looks = (1 - FIRST_SHARE) * self._looks + FIRST_SHARE * self._first_looks
-        return cv2.resize(self._pooled(look) @ (looks / (np.linalg.norm(looks) + 1e-9)), (HALF, HALF))
+        return np.asarray(cv2.resize(self._pooled(look) @ (looks / (np.linalg.norm(looks) + 1e-9)), (HALF, HALF)))
 
     def _describe(self, look: _Look, place: complex) -> Array:
         pooled = self._pooled(look)
@@ -179,7 +179,7 @@ class Follower:
     def _patch(self, look: _Look, place: complex) -> Array:
         """The box at a place, with a margin of a pixel, which gives a plain thing its outline."""
         size = [round(side * look.zoom / 2) + 2 for side in (self.size.real, self.size.imag)]
-        return cv2.getRectSubPix(look.colours, size, (place.real - 0.5, place.imag - 0.5))
+        return np.asarray(cv2.getRectSubPix(look.colours, size, (place.real - 0.5, place.imag - 0.5)))
 
     def _in_frame(self, look: _Look, place: complex) -> complex:
         return look.centre + (place - _MIDDLE) * 2 / look.zoom

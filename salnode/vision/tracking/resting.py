@@ -125,7 +125,7 @@ class RestDetector:
         pending = self._events.rest_events(fixation.id)
         if pending:
             mask = np.isin(report.labels(), fixation.regions)
-            self._things.append(_Thing(pending[-1].fixation or fixation, bounds.copy(), mask, np.count_nonzero(mask)))
+            self._things.append(_Thing(pending[-1].fixation or fixation, bounds.copy(), mask, int(mask.sum())))
             tracked = [thing for thing in self._things if thing.fixation.id >= 0]
             pending += self._end(tracked[0]) if len(tracked) > MAX_RESTING else []
         elif thing := self._thing_at(bounds):

@@ -74,4 +74,5 @@ def test_votes_for_one_head_are_pooled():
 def test_a_sure_cell_votes_for_a_place_and_a_height():
     cells = np.full((3, 4, 16), -9, np.float32)
     cells[1, 2, :4] = 2, 0.25, -0.5, np.log(3)
-    np.testing.assert_allclose(faces._votes(cells, 0.5), [(2, 10 + 3, 6 - 6, 12)], atol=1e-5)
+    np.testing.assert_allclose(faces._votes(cells, 0.5, 0.0), [(2, 10 + 3, 6 - 6, 12)], atol=1e-5)
+    assert not len(faces._votes(cells, 0.5, 25.0))
