@@ -20,6 +20,8 @@ from salnode.vision.cues.depth import working_depth
 from salnode.vision.cues.extractor import CueExtractor, Cues
 from salnode.vision.cues.extractor import needed_size as needed_size
 from salnode.vision.cues.motion import STILL
+from salnode.vision.events.resting import RestDetector
+from salnode.vision.events.visits import EventDetector, Pending
 from salnode.vision.image import as_bgr, check_image, working_size
 from salnode.vision.importance.heads import head_targets
 from salnode.vision.importance.ranking import rank_regions
@@ -30,10 +32,8 @@ from salnode.vision.nn.runtime import network_for
 from salnode.vision.report import Report
 from salnode.vision.segmentation import segment
 from salnode.vision.tracking.attention import Attention, Frame
-from salnode.vision.tracking.events import EventDetector, Pending
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.pose import Pose, rotation_of
-from salnode.vision.tracking.resting import RestDetector
 from salnode.vision.tracking.search import sought_in
 
 SHORTEST_STEP_S = 0.001

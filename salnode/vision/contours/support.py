@@ -89,11 +89,14 @@ def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candi
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
     assert scene.planes.context is not None and scene.planes.outline is not None
     known = scene.planes.context, scene.planes.outline, scene.segments.labels, scene.means, scene.areas
-    energies = _energies(lab, min(strictness, 1.0))
-    (fine, overall, floor, least), broad = energies[:4], energies[4:]
+    fine, overall, floor, least, half, coarse, power, busy = _energies(lab, min(strictness, 1.0))
     ridges = find_ridges(fine, least)
     chains = link(ridges, least.shape)
-    cues = _with_chain_cues(_describe(*ridges, fine, overall, *broad, *known), ridges.normals, *chains)
+    cues = _with_chain_cues(
+        _describe(ridges.pixels, ridges.points, ridges.normals, fine, overall, half, coarse, power, busy, *known),
+        ridges.normals,
+        *chains,
+    )
     return Candidates(ridges, chains, fine[2], floor, cues)
 
 

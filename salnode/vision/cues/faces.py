@@ -28,7 +28,7 @@ FAINTEST_LOGIT = -1.5
 MAX_VOTES, MAX_HEADS = 300, 80
 SAME_HEAD, SAME_SIZE = 0.4, 1.6
 """Votes within this many head heights, and this ratio of heights, are for one head. Neighbours are 0.6 apart."""
-DOUBTFUL, CERTAIN, MAX_CHECKS = 0.31, 0.85, 16
+DOUBTFUL, CERTAIN, MAX_CHECKS = 0.35, 0.85, 16
 """Heads with scores between these get a second look, up to so many."""
 CHECK_SIDE, CHECK_HEIGHT = 48, 24
 """Of the window for that, and of the head in it."""

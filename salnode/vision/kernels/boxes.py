@@ -1,8 +1,9 @@
-"""Boxes as left, top, right and bottom edges, for use inside kernels."""
+"""Boxes as left, top, right and bottom edges."""
 
 from typing import Any
 
-from salnode.vision.kernels import f32, inlined
+from salnode.arrays import Array
+from salnode.vision.kernels import f32, inlined, kernel
 
 
 @inlined
@@ -33,3 +34,14 @@ def holds(box: Any, point: complex) -> bool:
 def is_cut(box: Any, height: int, width: int) -> bool:
     """Whether it reaches the edge of a frame of this size."""
     return min(box[0], box[1], width - box[2], height - box[3]) <= 0  # type: ignore[no-any-return]
+
+
+@kernel
+def best_overlap(boxes: Array, box: Array, least: float) -> int:
+    """The index of the one of (boxes, 4) that has the highest IoU with `box`, if that is above `least`; or -1."""
+    best, most = -1, least
+    for index in range(len(boxes)):
+        overlap = iou(boxes[index], box)
+        if overlap > most:
+            best, most = index, overlap
+    return best

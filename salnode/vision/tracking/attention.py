@@ -13,11 +13,12 @@ from salnode.vision.cues.motion import EgoMotion
 from salnode.vision.importance.boxed import box_target
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
+from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.closer_look import look_closer
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
-from salnode.vision.tracking.holding import SAME_BOX, Hold, best_overlap
+from salnode.vision.tracking.holding import SAME_BOX, Hold
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import camera_shifts
 from salnode.vision.tracking.search import Sought, main_colours

@@ -9,8 +9,7 @@ from salnode.vision.importance.boxed import box_target
 from salnode.vision.importance.objects import THING
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
-from salnode.vision.kernels import kernel
-from salnode.vision.kernels.boxes import iou
+from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.follower import LOST_S, Anchor, Follower, View
 from salnode.vision.tracking.search import Sought
@@ -21,17 +20,6 @@ ANCHOR_BOX, ANCHOR_WEIGHT, SMALL_SIDE, LARGE_SIDE = 0.35, 0.7, 12.0, 25.0
 """The IoU at which a target corrects the follower; and by how much, as its side goes from small to large."""
 RIVAL, RIVAL_BOX = 0.3, 0.1
 """A track of the same kind with this share of the held one's area is a rival for a target that it overlaps so much."""
-
-
-@kernel
-def best_overlap(boxes: Array, box: Array, least: float) -> int:
-    """The index of the one of (boxes, 4) that has the highest IoU with `box`, if that is above `least`; or -1."""
-    best, most = -1, least
-    for index in range(len(boxes)):
-        overlap = iou(boxes[index], box)
-        if overlap > most:
-            best, most = index, overlap
-    return best
 
 
 class Hold:

@@ -8,11 +8,11 @@ from msgspec.structs import replace
 from salnode.arrays import Array, Bools
 from salnode.result import Fixation
 from salnode.vision.cues.background import NO_BOXES, Change, Occupancy
+from salnode.vision.events.visits import EventDetector, Pending
 from salnode.vision.importance.objects import ANIMAL, PERSON, THING
 from salnode.vision.importance.scene import Scene
+from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.report import Report
-from salnode.vision.tracking.events import EventDetector, Pending
-from salnode.vision.tracking.holding import best_overlap
 from salnode.vision.tracking.tracker import Tracker
 
 SURELY_LIVING = 0.7

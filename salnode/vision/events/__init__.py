@@ -1,0 +1,1 @@
+"""What happened: visits, zones, and things that come to rest or are taken away."""
