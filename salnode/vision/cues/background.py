@@ -51,6 +51,8 @@ class Occupancy(NamedTuple):
 class Change(NamedTuple):
     arrived: Floats
     """The chance that a pixel is on something new."""
+    variance: Floats
+    """The background's, which is high in foliage and on water."""
     ego: EgoMotion = STILL
     quiet: bool = True
     """Whether nothing has arrived or gone."""
@@ -64,11 +66,11 @@ class BackgroundModel:
     def __init__(self) -> None:
         self._model: Floats = np.zeros((0, 0, 0), np.float32)
 
-    def _restart(self, image: Floats) -> Floats:
+    def _restart(self, image: Floats, ego: EgoMotion) -> Change:
         self._model, self._previous = _as_background(image), image[1]
         self._timers, self._busy = np.zeros((2, *image.shape[1:]), np.float32), np.zeros(image.shape[1:], np.uint8)
         self._offset, self._drift, self._age_s, self._steady_s = STILL.camera, STILL.camera, 0.0, 0.0
-        return np.zeros(image.shape[1:], np.float32)
+        return Change(np.zeros_like(image[0]), self._model[VARIANCE], ego)
 
     def step(
         self,
@@ -81,7 +83,7 @@ class BackgroundModel:
     ) -> Change:
         image = _as_planes(image_bgr)
         if self._model.shape[1:] != image.shape[1:]:
-            return Change(self._restart(image))
+            return self._restart(image, STILL)
         busy = self._busy if ignored is None else self._busy | (ignored > 0)
         view, fit, ego = self._registered(image, busy, elapsed_s)
         before = None if view is self._model else view.copy()
@@ -90,7 +92,7 @@ class BackgroundModel:
             registration.recolour(image, view, busy)
             correlation, textured, detail = registration.shared_structure(image, view)
             if _is_another_view(correlation, textured & (busy <= busy.min()), fit):
-                return Change(self._restart(image), STILL._replace(cut=True))
+                return self._restart(image, STILL._replace(cut=True))
         if ignored is not None:
             np.copyto(view[:3], image, where=ignored > 0)
         arrived, gone = compare(network, image, view)
@@ -115,7 +117,7 @@ class BackgroundModel:
             self._model += shifted(view - before, -self._offset, np.zeros_like(view))
             np.maximum(self._model, 0, out=self._model)
         self._previous = image[1]
-        return Change(arrived, ego, not changes, healed if heals else None)
+        return Change(arrived, view[VARIANCE], ego, not changes, healed if heals else None)
 
     def _registered(self, image: Floats, busy: Bytes, elapsed_s: float) -> tuple[Floats, Fit, EgoMotion]:
         """The background as the camera would now see it, which may be the model itself; and how the camera moved."""

@@ -7,7 +7,7 @@ from salnode.arrays import Floats, Ints
 
 @dataclass(slots=True)
 class Planes:
-    """Each is (height, width), from 0 to 1; or `None` if the settings give it no use."""
+    """Each is (height, width), and from 0 to 1 unless it says otherwise; or `None` if the settings give it no use."""
 
     context: Floats | None = None
     """The chance of being on a salient object."""
@@ -21,6 +21,8 @@ class Planes:
     """How much people look there."""
     motion: Floats | None = None
     change: Floats | None = None
+    variance: Floats | None = None
+    """Of the background that `change` is from, in squared levels."""
     face: Floats | None = None
     nearness: Floats | None = None
     bodies: Ints | None = None

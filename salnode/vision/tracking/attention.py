@@ -16,6 +16,7 @@ from salnode.vision.importance.targets import Targets
 from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.closer_look import look_closer
+from salnode.vision.tracking.doubt import set_doubts
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
 from salnode.vision.tracking.holding import SAME_BOX, Hold
@@ -75,14 +76,10 @@ class Attention:
         targets = tracker.step(
             targets, held, scene, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
         )
-        if scene.planes.change is not None:
-            look_closer(
-                frame.network if frame.has_time else None,
-                tracker.tracks,
-                frame.view,
-                scene.segments.labels.shape,
-                frame.elapsed_s,
-            )
+        if scene.planes.variance is not None:
+            if frame.network and frame.has_time:
+                look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
+            set_doubts(tracker.tracks, scene.planes.variance)
         tracker.rank(scene, frame.elapsed_s, settings.tracking)
         self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
         self.known = set(ids) if settings.tracking.enabled else set()

@@ -11,39 +11,30 @@ from salnode.vision.cues.window import window
 from salnode.vision.importance.objects import N_KINDS, THING
 from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network
+from salnode.vision.tracking.doubt import BLINK_S
 from salnode.vision.tracking.follower import View
 
 SIDE, FILLED = 96, 40
 """The side of the window, and the longer side of the track's box in it."""
 SMALL = 0.13
 """A track with no side longer than this share of the frame's diagonal is hard to name in the whole frame."""
-CORE, SURE_OBJECT, SURE_KIND, REMEMBERED_LOOKS = 0.7, 0.7, 0.6, 4
-"""The share of a box that is read; the chances of an object and of a kind that leave no doubt; how many looks count."""
-SLIVER = 4
-"""A strip along the frame's edge, no thicker than these pixels, is more often a shadow than what cast it."""
-TINY = 0.004
-BLINK_S, TRAVELLER_S, PROVEN_S = 0.05, 0.4, 2.0
-"""A track is doubted until it has been in view for the first. One that covers less than `TINY` of the frame and has no
-sure kind may be a leaf or a raindrop: it waits for the second if it has gone its own length, or else for the third."""
+CORE, SURE_OBJECT, REMEMBERED_LOOKS = 0.7, 0.7, 4
+"""The share of a box that is read; the chance of an object that leaves no doubt; how many looks count."""
 LOOK_S, LONGEST_WAIT_S = 0.05, 2.0
 """The time that one look is allowed, and after which a track is due for another at most. Young ones are due sooner."""
 
 
-def look_closer(network: Network | None, tracks: Array, view: View, shape: tuple[int, ...], elapsed_s: float) -> None:
-    """Name the small tracks that have waited longest, and set `doubted` for all."""
-    if network:
-        across, down = view.image_bgr.shape[1] / shape[1], len(view.image_bgr) / shape[0]
-        for _ in range(math.ceil(elapsed_s / LOOK_S)):
-            if (row := _most_overdue(tracks, SMALL * math.hypot(*shape))) < 0:
-                break
-            left, top, right, bottom = tracks["seen_bounds"][row].tolist()
-            width, height = (right - left) * across, (bottom - top) * down
-            side = SIDE * max(width, height) / FILLED
-            picture = window(
-                view.image_bgr, left * across + width / 2, top * down + height / 2, side, side, (SIDE, SIDE)
-            )
-            _note_look(tracks, row, context.predict_context(network, picture).cells, width / side, height / side)
-    _doubt(tracks, TINY * shape[0] * shape[1])
+def look_closer(network: Network, tracks: Array, view: View, shape: tuple[int, ...], elapsed_s: float) -> None:
+    """Name the small tracks that have waited longest."""
+    across, down = view.image_bgr.shape[1] / shape[1], len(view.image_bgr) / shape[0]
+    for _ in range(math.ceil(elapsed_s / LOOK_S)):
+        if (row := _most_overdue(tracks, SMALL * math.hypot(*shape))) < 0:
+            break
+        left, top, right, bottom = tracks["seen_bounds"][row].tolist()
+        width, height = (right - left) * across, (bottom - top) * down
+        side = SIDE * max(width, height) / FILLED
+        picture = window(view.image_bgr, left * across + width / 2, top * down + height / 2, side, side, (SIDE, SIDE))
+        _note_look(tracks, row, context.predict_context(network, picture).cells, width / side, height / side)
 
 
 @kernel
@@ -75,16 +66,3 @@ def _note_look(tracks: Array, row: int, cells: Floats, width: float, height: flo
         chance = sure * kinds[kind] / total + (1 - sure) * (kind == THING)
         track.kinds[kind] += (chance - track.kinds[kind]) / min(track.looks, REMEMBERED_LOOKS)
     track.kind = track.kinds.argmax()
-
-
-@kernel
-def _doubt(tracks: Array, tiny: float) -> None:
-    for track in tracks:
-        named = track.kind != THING and track.kinds[track.kind] > SURE_KIND
-        travelled = abs(track.centre - track.birthplace) > max(track.size.real, track.size.imag)
-        wait_s = BLINK_S if named or track.area >= tiny else TRAVELLER_S if travelled else PROVEN_S
-        box = track.seen_bounds
-        sliver = (
-            track.cut and min(box[2] - box[0], box[3] - box[1]) <= SLIVER < max(box[2] - box[0], box[3] - box[1]) / 3
-        )
-        track.doubted = sliver or (track.in_view_s < wait_s and not track.shown)
