@@ -114,7 +114,11 @@ def test_an_upset_raises_nothing_and_blinds_nothing(upset, fps):
     film.play(ROOM, 1, noise=2)
     shown = film.play(changed, 1, noise=2) + film.play(ROOM, 1, noise=2) + film.play(changed, 0.6, noise=2)
     assert not any(result.path or result.events or result.scene_change for _, result in shown)
-    assert at(film.play(discs((300, 320, 40, WHITE), on=changed), 0.4, noise=2)[-1][1], 300, 320)
+    assert at(
+        film.play(discs((300, 320, 40, BLACK if upset == "pool of light" else WHITE), on=changed), 0.4, noise=2)[-1][1],
+        300,
+        320,
+    )
 
 
 @pytest.mark.parametrize("upset", UPSETS)

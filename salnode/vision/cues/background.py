@@ -25,8 +25,8 @@ stood for `STEADY_S`. To move it with every shake would blur it."""
 SAME_STRUCTURE, SAME_VIEW, LEAST_STRUCTURE, ALL_NEW = 0.6, 0.25, 0.02, 0.6
 """The correlation at which structure is the same. A view is the same if `SAME_VIEW` of its structure is; one with
 less than `LEAST_STRUCTURE` is another if `ALL_NEW` of it is unexplained."""
-FAINT = 0.2
-"""The chance of a change under which a pixel is learnt."""
+FAINT, LIKELY = 0.2, 0.7
+"""The chances of a change from which a pixel is busy, and at which it is no longer learnt."""
 HEAL_S, STEADY_LEVELS = 0.4, 14.0
 """Where a thing has gone, the frame becomes the background once it has stayed within these levels for this long."""
 RESTLESS, MOST_SQUARE = 30.0, 400.0
@@ -51,8 +51,9 @@ class Occupancy(NamedTuple):
 class Change(NamedTuple):
     arrived: Floats
     """The chance that a pixel is on something new."""
-    variance: Floats
-    """The background's, which is high in foliage and on water."""
+    image: Floats
+    background: Floats
+    """The two that were compared, as planes."""
     ego: EgoMotion = STILL
     quiet: bool = True
     """Whether nothing has arrived or gone."""
@@ -70,7 +71,7 @@ class BackgroundModel:
         self._model, self._previous = _as_background(image), image[1]
         self._timers, self._busy = np.zeros((2, *image.shape[1:]), np.float32), np.zeros(image.shape[1:], np.uint8)
         self._offset, self._drift, self._age_s, self._steady_s = STILL.camera, STILL.camera, 0.0, 0.0
-        return Change(np.zeros_like(image[0]), self._model[VARIANCE], ego)
+        return Change(np.zeros_like(image[0]), image, self._model, ego)
 
     def step(
         self,
@@ -95,6 +96,9 @@ class BackgroundModel:
                 return self._restart(image, STILL._replace(cut=True))
         if ignored is not None:
             np.copyto(view[:3], image, where=ignored > 0)
+        for box in occupancy.at_rest.tolist():
+            rows, columns = (slice(max(int(box[axis]) - 1, 0), int(box[2 + axis]) + 1) for axis in (1, 0))
+            view[:3, rows, columns] = image[:, rows, columns]
         arrived, gone = compare(network, image, view)
         if upset:  # the network was not fitted on this much
             arrived *= _new_structure(arrived, correlation, detail) | (self._busy > 0)
@@ -110,14 +114,14 @@ class BackgroundModel:
         ]
         rates = [1.0, 0.0] if upset else rates
         healed, heals, changes = _learn(
-            *(view, self._timers, image, self._previous, gone, self._busy),
-            *(occupancy.tracked, occupancy.at_rest, rates[0], rates[1], elapsed_s, absorb_s),
+            *(view, self._timers, image, self._previous, arrived, gone, self._busy),
+            *(occupancy.tracked, rates[0], rates[1], elapsed_s, absorb_s),
         )
         if before is not None:
             self._model += shifted(view - before, -self._offset, np.zeros_like(view))
             np.maximum(self._model, 0, out=self._model)
         self._previous = image[1]
-        return Change(arrived, view[VARIANCE], ego, not changes, healed if heals else None)
+        return Change(arrived, image, view, ego, not changes, healed if heals else None)
 
     def _registered(self, image: Floats, busy: Bytes, elapsed_s: float) -> tuple[Floats, Fit, EgoMotion]:
         """The background as the camera would now see it, which may be the model itself; and how the camera moved."""
@@ -194,27 +198,26 @@ def _learn(
     timers: Floats,
     image: Floats,
     previous: Floats,
+    arrived: Floats,
     gone: Floats,
     busy: Bytes,
     tracked: Array,
-    at_rest: Array,
     mean_rate: float,
     variance_rate: float,
     elapsed_s: float,
     absorb_s: float,
 ) -> tuple[Array, int, int]:
-    """Drift where all is quiet. Take the frame whole where a thing has gone, is at rest, or has had no track for long.
+    """Drift where all is quiet. Take the frame whole where a thing has gone, or has had no track for long.
 
     `timers` has, for each pixel, how long a thing has been gone from it and how long it has been busy. Gives the
     pixels that were healed, their count, and the count of busy ones.
     """
     height, width = busy.shape
     healed, heals, changes = np.empty((height, width), np.bool_), 0, 0
-    rates, free, resting = np.empty((3, width), np.float32)
+    rates, free = np.empty((2, width), np.float32)
     zero, one, step = f32(0), f32(1), f32(elapsed_s)
     for y in range(height):
-        _mark(free, tracked, y, one, zero)
-        _mark(resting, at_rest, y, zero, one)
+        _outside(free, tracked, y)
         gone_s, busy_s, variance = timers[0, y], timers[1, y], background[VARIANCE, y]
         for x in range(width):
             steady = abs(image[1, y, x] - previous[y, x]) < f32(STEADY_LEVELS)
@@ -223,13 +226,13 @@ def _learn(
             healed[y, x] = gone_s[x] > f32(HEAL_S)
             heals, changes = heals + healed[y, x], changes + busy[y, x]
         for x in range(width):
-            quiet, square = zero if busy[y, x] else free[x], zero
+            quiet, square = free[x] * max(one - max(arrived[y, x], gone[y, x]) * f32(1 / LIKELY), zero), zero
             for channel in range(3):
                 square += (image[channel, y, x] - min(background[channel, y, x], f32(255))) ** 2 * f32(1 / 3)
             square = min(square, f32(RESTLESS) * (image[1, y, x] - previous[y, x]) ** 2 + f32(1))
             square = min(square, f32(4) * variance[x] + f32(MOST_SQUARE))
             variance[x] += max(quiet, f32(BUSY_RATE) * free[x]) * f32(variance_rate) * (square - variance[x])
-            whole = healed[y, x] | (busy_s[x] > f32(2 * absorb_s)) | (resting[x] > zero)
+            whole = healed[y, x] | (busy_s[x] > f32(2 * absorb_s))
             rates[x] = one if whole else quiet * f32(mean_rate)
         for channel in range(3):
             now, usual = image[channel, y], background[channel, y]
@@ -239,9 +242,9 @@ def _learn(
 
 
 @inlined
-def _mark(row: Floats, boxes: Array, y: int, outside: float, inside: float) -> None:
-    """Fill row `y` of a mask of boxes, each grown by a pixel."""
-    row[:] = outside
+def _outside(row: Floats, boxes: Array, y: int) -> None:
+    """Fill row `y` of a mask: 0 within a pixel of a box, and 1 elsewhere."""
+    row[:] = 1
     for box in boxes:
         if box[1] - 1 <= y < box[3] + 1:
-            row[max(int(box[0]) - 1, 0) : max(int(box[2]) + 1, 0)] = inside
+            row[max(int(box[0]) - 1, 0) : max(int(box[2]) + 1, 0)] = 0

@@ -180,7 +180,8 @@ class CueExtractor:
         ego_motion = STILL._replace(cut=motion.ego.cut) if tracking.fixed_camera else motion.ego
         scene_change = motion.ego.cut or motion.ego.relit
         if found:
-            planes.change, planes.variance, scene_change = found.arrived, found.variance, found.ego.cut
+            planes.change, planes.compared = found.arrived, (found.image, found.background)
+            scene_change = found.ego.cut
             ego_motion = found.ego if tracking.fixed_camera else ego_motion
         if depth_m is not None:
             add_depth(planes, depth_m, depth_width)

@@ -21,8 +21,8 @@ class Planes:
     """How much people look there."""
     motion: Floats | None = None
     change: Floats | None = None
-    variance: Floats | None = None
-    """Of the background that `change` is from, in squared levels."""
+    compared: tuple[Floats, Floats] | None = None
+    """The frame and the background that `change` is from, as (planes, height, width) levels."""
     face: Floats | None = None
     nearness: Floats | None = None
     bodies: Ints | None = None

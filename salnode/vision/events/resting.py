@@ -15,7 +15,7 @@ from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.report import Report
 from salnode.vision.tracking.tracker import Tracker
 
-SURELY_LIVING = 0.7
+SURELY_LIVING = 0.6
 STANDING_S = 1800.0
 """How long a person or an animal may keep still before it is background."""
 STIR = 0.25

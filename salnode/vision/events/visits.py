@@ -10,9 +10,12 @@ from salnode.arrays import Array
 from salnode.result import EventKind, Fixation
 from salnode.settings import Settings
 from salnode.settings.camera import Zone
+from salnode.vision.importance.objects import THING
 
 PIECE_S = 1.0
 """A track that began on another may be a piece of that, and is announced only once it has lasted this long."""
+ENTERING_S, SURE_KIND = 2.0, 0.6
+"""Under a fixed camera, a track at the frame's edge waits so long to be announced, unless it has so sure a kind."""
 LEFT_ZONE_S = 1.0
 """How long a track must be outside a zone to have left it."""
 
@@ -59,6 +62,8 @@ class _Visit:
 class EventDetector:
     def __init__(self) -> None:
         self._visits: dict[int, _Visit] = {}
+        self._entering: dict[int, Pending] = {}
+        """The `appear` of each track that waits for its kind."""
         self._changing = False
 
     def step(
@@ -78,7 +83,7 @@ class EventDetector:
         """
         pending = [Pending("scene_change")] if changing and not self._changing else []
         self._changing = changing
-        if not (path or self._visits):
+        if not (path or self._visits or self._entering):
             return pending
         pending += self.leave_events(known)
         zones = {name: zone for name, zone in settings.camera.zones.items() if zone.action == "alert"}
@@ -87,6 +92,10 @@ class EventDetector:
             if visit is None:
                 if fixation.id in muted or not _has_lasted(tracks[row], sizes[1], settings):
                     continue
+                if settings.tracking.fixed_camera and _is_still_entering(tracks[row]):
+                    self._entering[fixation.id] = Pending("appear", fixation, None, not zones)
+                    continue
+                self._entering.pop(fixation.id, None)
                 visit = self._visits[fixation.id] = _Visit(fixation)
                 pending.append(Pending("appear", fixation, None, not zones))
             if zones or visit.stays:
@@ -102,7 +111,18 @@ class EventDetector:
 
     def leave_events(self, known: set[int]) -> list[Pending]:
         """A `leave` for each announced track that is no longer known."""
-        return [event for id in sorted(self._visits.keys() - known) for event in self._visits.pop(id).ending("leave")]
+        pending = [
+            event for id in sorted(self._visits.keys() - known) for event in self._visits.pop(id).ending("leave")
+        ]
+        for id in sorted(self._entering.keys() - known):
+            appear = self._entering.pop(id)
+            pending += [appear, Pending("leave", appear.fixation)]
+        return pending
+
+
+def _is_still_entering(track: Array) -> bool:
+    unsure = track["kind"] == THING or track["kinds"][track["kind"]] < SURE_KIND
+    return bool(track["cut"] and unsure and track["in_view_s"] < ENTERING_S)
 
 
 def _has_lasted(track: Array, size: tuple[int, int], settings: Settings) -> bool:

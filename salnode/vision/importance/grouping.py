@@ -4,11 +4,13 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.vision.importance.objects import PERSON
-from salnode.vision.kernels import f32, kernel
+from salnode.vision.kernels import f32, inlined, kernel
 from salnode.vision.kernels.boxes import holds
 from salnode.vision.kernels.graphs import root, singletons
 
 FAINTEST_CONTRAST = 5.0
+PART_HEIGHT, PART_WITHIN = 0.6, 0.7
+"""A person under this share of another's height, and with this share of its width in that one's, may be a part."""
 FRINGE, HOPELESS = 3, 4
 
 
@@ -50,7 +52,7 @@ def group_regions(
         salient[region] = importance[region] >= threshold and count > 1
         if number >= 0 and importance[region] > P[HOPELESS] * threshold:
             first[number] = parent[region] = region if first[number] < 0 else first[number]
-            if only_people_part and kinds[number, PERSON] < 0.5:
+            if only_people_part and not _is_whole_person(boxes, kinds, number):
                 salient[region] = True
             else:
                 voted[region] = number
@@ -78,3 +80,14 @@ def group_regions(
             ):
                 group[region] = first[beside]
     return group
+
+
+@inlined
+def _is_whole_person(boxes: Floats, kinds: Floats, number: int) -> bool:
+    own = boxes[number]
+    for other, box in enumerate(boxes):
+        short = own[3] - own[1] < PART_HEIGHT * (box[3] - box[1])
+        within = min(own[2], box[2]) - max(own[0], box[0]) > PART_WITHIN * (own[2] - own[0])
+        if short and within and kinds[other, PERSON] > 0.5 and min(own[3], box[3]) > max(own[1], box[1]) - 2:
+            return False
+    return bool(kinds[number, PERSON] > 0.5)

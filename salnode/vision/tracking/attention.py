@@ -76,10 +76,10 @@ class Attention:
         targets = tracker.step(
             targets, held, scene, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
         )
-        if scene.planes.variance is not None:
+        if scene.planes.compared:
             if frame.network and frame.has_time:
                 look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
-            set_doubts(tracker.tracks, scene.planes.variance)
+            set_doubts(tracker.tracks, *scene.planes.compared)
         tracker.rank(scene, frame.elapsed_s, settings.tracking)
         self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
         self.known = set(ids) if settings.tracking.enabled else set()

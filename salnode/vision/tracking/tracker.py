@@ -16,6 +16,7 @@ from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
 from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import P, match
+from salnode.vision.tracking.naming import name_track
 from salnode.vision.tracking.occlusion import resolve_occlusions
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import affine_shift, camera_shifts, predict, turned_shifts
@@ -38,8 +39,8 @@ RESIZED, MERGED = 0.25, 0.1
 """Logs of a ratio of areas: at which a shift of centre counts half as velocity; at which two tracks may have merged."""
 SHARED_TRUST = 0.3
 """How far a track's velocity follows its part of a shared target."""
-KIND_LEAD = 0.2
-"""The chance by which another kind must lead to rename a track."""
+UNVEILED = 2.0
+"""A sighting at the frame's edge counts toward its kind by this many times the share of it that is newly in view."""
 STIRRING, REVEALED_S = 0.1, 0.5
 """A novel track is born with this much activity, at a place that was already in view this long ago."""
 _NO_SHIFTS, _NO_TRACKS = np.zeros(0, np.complex128), np.zeros(0, TRACK)
@@ -180,13 +181,17 @@ def _correct(track: Any, target: Any) -> None:
         return
     learnt = max(1 - decay(elapsed_s, LOOK_HALF_LIFE_S), youth / 2)
     _note_box(track, target, learnt)
+    unveiled = max(1 - track.seen_area / target.area, 0.0) * track.cut  # of a thing that is coming into view
     track.area += learnt * (target.area - track.area)
     _approach(track.colour, target.colour, learnt)
     _approach(track.appearance, target.appearance, learnt)
     if not track.looks:
-        _approach(track.kinds, target.kinds, max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2))
-    if track.kinds.max() > track.kinds[track.kind] + KIND_LEAD:
-        track.kind = track.kinds.argmax()
+        _approach(
+            track.kinds,
+            target.kinds,
+            max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2, min(UNVEILED * unveiled, 0.7)),
+        )
+    name_track(track)
 
 
 @inlined

@@ -42,6 +42,7 @@ TRACK = np.dtype(
         ("overtaking_s", "f8"),  # how long it has deserved a higher place
         ("looks", "i8"),  # how many closer looks its kinds come from, and its age at the last
         ("looked_s", "f8"),
+        ("self_propelled", "?"),  # whether a fixed camera saw it go some way
         ("doubted", "?"),  # whether it is kept off the path for now
         ("shown", "?"),  # whether it may be on the path
         ("apart", "?"),  # whether it began away from every other track, and so is not a piece of one
