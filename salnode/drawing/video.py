@@ -43,8 +43,9 @@ class VideoWriter:
                 self._stream, self._first_ns = self._add_stream(image_bgr), stamp_ns
             else:
                 self._advance(stamp_ns)
+            codec = self._stream.codec_context
             frame = self._reformatter.reformat(
-                av.VideoFrame.from_ndarray(_fitted(image_bgr, self._stream.width, self._stream.height), "bgr24"),
+                av.VideoFrame.from_ndarray(_fitted(image_bgr, codec.width, codec.height), "bgr24"),
                 format="yuv420p",
                 dst_colorspace=Colorspace.ITU709,
                 dst_color_range=ColorRange.MPEG,
@@ -66,8 +67,8 @@ class VideoWriter:
         stream = self._file.add_stream("libx264", 30, {"preset": "veryfast", "crf": "21", "bf": "0"})
         assert isinstance(stream, av.VideoStream)
         scale = min(1, MAX_SIDE / max(image.shape[:2]))
-        stream.height, stream.width = (max(2, (round(side * scale) + 1) // 2 * 2) for side in image.shape[:2])
         codec = stream.codec_context
+        codec.height, codec.width = (max(2, (round(side * scale) + 1) // 2 * 2) for side in image.shape[:2])
         codec.pix_fmt, codec.color_range = "yuv420p", ColorRange.MPEG
         codec.colorspace = codec.color_primaries = codec.color_trc = _BT709
         stream.time_base = codec.time_base = Fraction(1, _TICKS)

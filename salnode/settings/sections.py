@@ -32,18 +32,18 @@ def _weight(text: str) -> Meta:
 class Weights(Section, frozen=True):
     """One weight a factor. A factor with no weight is not computed."""
 
-    context: Annotated[float, _weight("On a salient object, says the context network.")] = 8.5
-    gaze: Annotated[float, _weight("On an object that people would look at.")] = 7.0
-    person: Annotated[float, _weight("On a person.")] = 3.0
-    vehicle: Annotated[float, _weight("On a vehicle.")] = 6.0
-    animal: Annotated[float, _weight("On an animal.")] = 4.0
-    thing: Annotated[float, _weight("On an object of any other kind.")] = 4.0
-    popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 3.0
-    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -4.0
-    motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 3.0
+    context: Annotated[float, _weight("On a salient object, says the context network.")] = 3.6
+    gaze: Annotated[float, _weight("On an object that people would look at.")] = 2.9
+    person: Annotated[float, _weight("On a person.")] = 3.9
+    vehicle: Annotated[float, _weight("On a vehicle.")] = 2.5
+    animal: Annotated[float, _weight("On an animal.")] = 2.2
+    thing: Annotated[float, _weight("On an object of any other kind.")] = 1.7
+    popout: Annotated[float, _weight("Unlike its surroundings, in a colour that nothing else has.")] = 1.5
+    backdrop: Annotated[float, _weight("Coloured just like what is on no object.")] = -1.2
+    motion: Annotated[float, _weight("Moving, other than by the camera's own motion.")] = 4.5
     change: Annotated[float, _weight("Unlike what a fixed camera has learnt to expect there.")] = 0.0
-    likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 14.0
-    nearness: Annotated[float, _weight("Close to the camera, in frames that have depth.")] = 2.0
+    likeness: Annotated[float, _weight("Coloured like the fixation that is being looked for.")] = 8.0
+    nearness: Annotated[float, _weight("Close to the camera, in frames that have depth.")] = 1.5
     face: Annotated[float, _weight("On a head, says the fitted model of faces.")] = 0.0
     foreground: Annotated[float, _weight("Away from the frame's border, allowing for occlusion.")] = 0.0
     contrast: Annotated[float, _weight("Unlike its neighbours in colour and texture.")] = 0.0
@@ -65,9 +65,9 @@ Unit = Literal["objects", "regions", "heads"]
 
 class Ranking(Section, frozen=True):
     combine: Annotated[Combination, about("How weighted factors become importance.")] = "logistic"
-    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -8.0
+    bias: Annotated[float, about("Added to the weighted sum by `logistic`.", -20, 20)] = -4.6
     unit: Annotated[Unit, about("What a fixation covers.")] = "objects"
-    threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.25
+    threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.15
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8
     seam: Annotated[float, about("How clearly touching objects must differ to stay apart.", 0, 1)] = 0.2
     hue_deg: Annotated[

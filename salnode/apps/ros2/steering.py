@@ -1,5 +1,7 @@
 """Steering by topics and services, with standard types alone."""
 
+import math
+import time
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -17,6 +19,8 @@ from salnode.sources import ros
 from salnode.wire.messages.frames import Header
 from salnode.wire.messages.pixels import decode_frame
 
+_SETTLE_S = 5.0
+"""Results may show a release this long after it was asked for."""
 _QUEUE = 10
 
 
@@ -34,7 +38,7 @@ class Steering:
         self._camera, self._maybe_control, self._last, self._problems = camera, control, last, problems
         self._example: Array | None = None
         self._held: int | None = None
-        self._letting_go = False
+        self._let_go_at = -math.inf
         topics: dict[str, tuple[Any, Callable[[Any], object]]] = {
             "hold": (Int64, lambda id: self._steer("hold", id.data)),
             "dismiss": (Int64, lambda id: self._steer("dismiss", id.data)),
@@ -58,10 +62,9 @@ class Steering:
     def watch(self) -> None:
         """Report a hold that has ended without being asked to from here."""
         if result := self._last():
-            if result.steering.held is None and self._held is not None:
-                if not self._letting_go:
-                    self._problems.report(f"track {self._held} is no longer held")
-                self._letting_go = False
+            asked = time.monotonic() < self._let_go_at + _SETTLE_S
+            if result.steering.held is None and self._held is not None and not asked:
+                self._problems.report(f"track {self._held} is no longer held")
             self._held = result.steering.held
 
     def _control(self) -> Control:
@@ -73,8 +76,8 @@ class Steering:
         self._control().request(op, id=id, camera=self._camera)
         if op == "look_for":
             self._example = None
-        elif op == "hold" or id == self._held:
-            self._letting_go = op == "dismiss"
+        elif op == "dismiss" and id == self._held:
+            self._let_go_at = time.monotonic()
 
     def _steer_gaze(self, op: str) -> str:
         if (result := self._last()) is None or result.gaze is None:
@@ -84,7 +87,6 @@ class Steering:
 
     def _hold_box(self, box: RegionOfInterest) -> None:
         self._control().hold(box=(box.x_offset, box.y_offset, box.width, box.height), camera=self._camera)
-        self._letting_go = False
 
     def _look_for_image(self, message: Image) -> None:
         example = decode_frame(ros.frame_of(self._camera, message, Header(0, 0, "")))
@@ -97,7 +99,7 @@ class Steering:
             self._example = None
         self._control().release(self._camera, what=what)
         if what in (None, "hold"):
-            self._letting_go = True
+            self._let_go_at = time.monotonic()
         return ""
 
 

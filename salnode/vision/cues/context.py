@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
@@ -34,6 +35,8 @@ SHAPE = Shape(3, CHANNELS, STRIDE)
 LEAST_GAZE, MOST_GAZE = -2.0, 5.0
 """The values of `GAZE` at which the `gaze` factor is 0 and 1."""
 
+CENTRE_UNIT, DOWN_SHARE, CENTRE_LIFT = 37.5, 0.6, 0.6
+"""`Planes.centres` is in units of so many input pixels, down counting less, and is the last at the middle."""
 DEEP_S = 0.17
 """How long the deepest layers' activations serve."""
 USUAL_LEVEL, LEAST_GAMMA = 75, 0.5
@@ -41,6 +44,15 @@ USUAL_LEVEL, LEAST_GAMMA = 75, 0.5
 FAINT_PEAK, PEAK_RADIUS = 0.5, 2
 """Object maps are divided by their maximum within so many cells, down to the first, so that faint ones stand out."""
 
+_MIRRORED = np.arange(CHANNELS)
+_MIRRORED[[*range(SALIENT, SALIENT + 4), SIDES, SIDES + 2]] = (
+    SALIENT + 1,
+    SALIENT,
+    SALIENT + 3,
+    SALIENT + 2,
+    SIDES + 2,
+    SIDES,
+)
 _IS_CHANCE = np.isin(range(CHANNELS), (*range(SALIENT, SALIENT + 4), OUTLINE, OBJECT, QUALITY)).astype(np.float32)
 _IS_PLAIN = np.equal(range(CHANNELS), GAZE).astype(np.float32)
 
@@ -56,6 +68,22 @@ class ContextMaps(NamedTuple):
 def predict_context(network: Network, picture_bgr: Bytes) -> ContextMaps:
     """The maps of a picture of `INPUT_SIZE`, or of any other whose sides are multiples of 32."""
     return _as_maps(*network(_with_shadows_lifted(picture_bgr)))
+
+
+def predict_both_ways(network: Network, picture_bgr: Bytes) -> ContextMaps:
+    """The mean of the maps of a picture and of its mirror image. It steadies a still as time steadies a video."""
+    picture = _with_shadows_lifted(picture_bgr)
+    cells, *others = network(picture)
+    _add_mirrored(cells, network(np.asarray(cv2.flip(picture, 1), np.uint8))[0])
+    return _as_maps(cells, *others)
+
+
+@kernel
+def _add_mirrored(cells: Floats, mirrored: Floats) -> None:
+    for y in range(len(cells)):
+        for x in range(cells.shape[1]):
+            for channel in range(CHANNELS):
+                cells[y, x, channel] = f32(0.5) * (cells[y, x, channel] + mirrored[y, -1 - x, _MIRRORED[channel]])
 
 
 class ContextStream:
@@ -120,11 +148,11 @@ def _activate(outputs: Floats) -> None:
 
 
 @kernel
-def as_planes(cells: Floats, width: int, height: int) -> tuple[Floats, Floats, Floats, Floats, Floats]:
-    """The first five of the `Planes`, at this size."""
+def as_planes(cells: Floats, width: int, height: int) -> tuple[Floats, ...]:
+    """The first six of the `Planes`, at this size."""
     rows, columns, _ = cells.shape
-    salient, coarse = np.empty((2 * rows, 2 * columns), np.float32), np.empty((4, rows, columns), np.float32)
-    outline, gaze, on_object, person = coarse[0], coarse[1], coarse[2], coarse[3]
+    salient, coarse = np.empty((2 * rows, 2 * columns), np.float32), np.empty((5, rows, columns), np.float32)
+    outline, gaze, on_object, person, centres = coarse[0], coarse[1], coarse[2], coarse[3], coarse[4]
     for y in range(rows):
         for x in range(columns):
             for quarter in range(4):
@@ -137,10 +165,14 @@ def as_planes(cells: Floats, width: int, height: int) -> tuple[Floats, Floats, F
         for x in range(columns):
             person[y, x] /= max(person_peaks[y, x], f32(FAINT_PEAK))
             on_object[y, x] = max(on_object[y, x] / max(object_peaks[y, x], f32(FAINT_PEAK)), person[y, x])
+            across = STRIDE * x + SIDE_UNIT / 2 * (cells[y, x, SIDES + 2] - cells[y, x, SIDES]) - INPUT_SIZE[0] / 2
+            down = STRIDE * y + SIDE_UNIT / 2 * (cells[y, x, SIDES + 3] - cells[y, x, SIDES + 1]) - INPUT_SIZE[1] / 2
+            centres[y, x] = on_object[y, x] * (CENTRE_LIFT + (across + DOWN_SHARE * down) / CENTRE_UNIT)
     return (
         resized(salient, height, width),
         resized(on_object, height, width),
         resized(person, height, width),
         resized(outline, height, width),
         resized(gaze, height, width),
+        resized(centres, height, width),
     )

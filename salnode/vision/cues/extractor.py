@@ -32,6 +32,8 @@ REFRESH_S = 1.0
 """An analysis stands for no longer than this, however little changes."""
 CARRY_S = 0.05
 """A frame this soon after the networks ran takes their results, carried along the flow."""
+ALONE_S = 1.5
+"""A frame this long after the last has no past to be blended with, and is treated as a still."""
 CLOSER = 4
 """A fixed camera's small tracks are looked at in up to this many times the working size."""
 
@@ -201,13 +203,13 @@ class CueExtractor:
         if self._context:
             squeezed = shrunk.squeezed_bgr
             squeezed = resized(shrunk.frame_bgr, context.INPUT_SIZE) if squeezed is None else squeezed
-            if follows_on and not self._stream and self._context.shape == context.SHAPE:
-                self._stream = ContextStream(self._context)
-            if self._stream:
-                self._maps = self._stream.step(squeezed, elapsed_s if follows_on else math.inf)
+            if self._context.shape != context.SHAPE:
+                self._maps = context_v1.predict_context(self._context, squeezed)
+            elif before is None or (elapsed_s > ALONE_S and not self._change):
+                self._maps, self._stream = context.predict_both_ways(self._context, squeezed), None
             else:
-                model = context if self._context.shape == context.SHAPE else context_v1
-                self._maps = model.predict_context(self._context, squeezed)
+                self._stream = self._stream or ContextStream(self._context)
+                self._maps = self._stream.step(squeezed, elapsed_s if follows_on else math.inf)
             if motion.flow is not None and motion.kept is not None and before:
                 blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, 2 if self._carried_s else 1)
             self._fitted = context.as_planes(self._maps.cells, *size)
@@ -224,12 +226,12 @@ class CueExtractor:
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance
-        objects = strength * (planes.change is None)
+        salient = strength * (planes.change is None)
         guides = [
             (plane, weight)
             for plane, weight in (
-                *((planes.context, objects), (planes.objectness, objects), (planes.face, strength)),
-                *((planes.person, PERSON_GUIDANCE * strength), (planes.change, CHANGE_GUIDANCE * strength)),
+                *((planes.context, salient), (planes.centres, strength), (planes.face, strength)),
+                *((planes.person, PERSON_GUIDANCE * salient), (planes.change, CHANGE_GUIDANCE * strength)),
                 *((planes.ignored, ZONE_GUIDANCE), (planes.body_shades, BODY_GUIDANCE)),
             )
             if plane is not None and weight

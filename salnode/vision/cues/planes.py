@@ -19,6 +19,8 @@ class Planes:
     """The chance of being on an object's outline."""
     gaze: Floats | None = None
     """How much people look there."""
+    centres: Floats | None = None
+    """Of any size: how far along a diagonal the centre of its object is, and 0 off objects. Neighbours differ in it."""
     motion: Floats | None = None
     change: Floats | None = None
     compared: tuple[Floats, Floats] | None = None

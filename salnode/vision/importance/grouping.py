@@ -11,7 +11,10 @@ from salnode.vision.kernels.graphs import root, singletons
 FAINTEST_CONTRAST = 5.0
 PART_HEIGHT, PART_WITHIN = 0.6, 0.7
 """A person under this share of another's height, and with this share of its width in that one's, may be a part."""
-FRINGE, HOPELESS = 3, 4
+FRINGE = 0.5
+"""A patch under this share of its neighbour's area is a fringe of that."""
+HOPELESS = 0.3
+"""A region with less than this share of the threshold is part of no target."""
 
 
 @kernel
@@ -37,7 +40,6 @@ def group_regions(
     pairs: Ints,
     borders: Floats,
     moments: Floats,
-    P: Floats,
 ) -> Ints:
     """Each region's group, named by one of its regions, or -1.
 
@@ -50,7 +52,7 @@ def group_regions(
     voted, salient = np.full(count, -1, np.int32), np.empty(count, np.bool_)
     for region, number in enumerate(of_region):
         salient[region] = importance[region] >= threshold and count > 1
-        if number >= 0 and importance[region] > P[HOPELESS] * threshold:
+        if number >= 0 and importance[region] > HOPELESS * threshold:
             first[number] = parent[region] = region if first[number] < 0 else first[number]
             if only_people_part and not _is_whole_person(boxes, kinds, number):
                 salient[region] = True
@@ -76,7 +78,7 @@ def group_regions(
             group[region], beside = top, shared[top].argmax()
             length = shared[top, beside]
             if length > 0 and (
-                holds(boxes[beside], centres[top] / areas[top]) or areas[top] < P[FRINGE] * areas[first[beside]]
+                holds(boxes[beside], centres[top] / areas[top]) or areas[top] < FRINGE * areas[first[beside]]
             ):
                 group[region] = first[beside]
     return group

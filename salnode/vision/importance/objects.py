@@ -28,8 +28,18 @@ from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 FAINTEST_OBJECT = 0.1
 """Cells less likely to be on an object do not vote."""
-ON_OBJECT, BANDWIDTH, ONE_OBJECT, LEAST_SUPPORT, FULL_SUPPORT, LEAST_OVERLAP, SLACK, HALF_CONFIDENCE = range(8)
-P = np.array([0.47, 0.8, 0.75, 0.0067, 0.4, 0.075, 3.0, 0.0741], np.float32)
+ON_OBJECT = 0.47
+"""Nor do regions whose mean `objectness` is lower."""
+BANDWIDTH = 0.73
+"""Of the kernel, in 1 - IoU."""
+ONE_OBJECT, THINGS_APART = 0.65, 0.2
+"""A vote is for a peak if their IoU passes the first, less `ranking.seam`. For mere things, add the second."""
+LEAST_OVERLAP, SLACK = 0.075, 1.3
+"""A region that is for no peak inclines to one with this IoU, if its centre is within these pixels of its box."""
+LEAST_SUPPORT, FULL_SUPPORT = 0.003, 0.4
+"""The shares of a box that its votes, weighted by quality, fill for it to be an object, and a sure one."""
+HALF_CONFIDENCE = 0.12
+"""The confidence, which is the root of quality times support, at which a kind's factor is about half."""
 N_KINDS = len(KINDS)
 PERSON, ANIMAL, THING = map(KINDS.index, ("person", "animal", "thing"))
 # The columns that follow a cell's channels in a region's sums.
@@ -57,10 +67,10 @@ def no_objects(regions: int) -> Objects:
 def find_objects(segments: Segments, cells: Floats, objectness: Floats, seam: float) -> Objects:
     """`objectness` is each region's mean. The higher `seam` is, the more two votes must differ to be two objects."""
     sums = pool_votes(cells, segments.labels, segments.graph.size)
-    graph, same_iou = segments.graph, P[ONE_OBJECT] - seam
+    graph, same_iou = segments.graph, ONE_OBJECT - seam
     scale = segments.labels.shape[1] / cells.shape[1], len(segments.labels) / len(cells)
     return Objects(
-        *_cluster_votes(sums, objectness, segments.geometry.moments, graph.sums, graph.pairs, scale, same_iou, P)
+        *_cluster_votes(sums, objectness, segments.geometry.moments, graph.sums, graph.pairs, scale, same_iou)
     )
 
 
@@ -100,24 +110,25 @@ def _cluster_votes(
     pairs: Ints,
     scale: tuple[float, float],
     same_iou: float,
-    P: Floats,
 ) -> tuple[Ints, Floats, Floats, Floats]:
     """The fields of `Objects`."""
-    voters = np.flatnonzero((objectness > P[ON_OBJECT]) & (sums[:, WEIGHT] > 0))
+    voters = np.flatnonzero((objectness > ON_OBJECT) & (sums[:, WEIGHT] > 0))
     votes, masses = np.empty((len(voters), 4), np.float32), np.empty(len(voters), np.float32)
+    limits = np.empty(len(voters), np.float32)
     for voter, region in enumerate(voters):
+        limits[voter] = same_iou + THINGS_APART * sums[region, KIND + THING] / sums[region, WEIGHT]
         masses[voter] = sums[region, MASS] * scale[0] * scale[1]
         for axis in range(2):
             middle, share = sums[region, X + axis], scale[axis] / sums[region, WEIGHT]
             votes[voter, axis] = share * (middle - SIDE_UNIT / STRIDE * sums[region, SIDES + axis])
             votes[voter, 2 + axis] = share * (middle + SIDE_UNIT / STRIDE * sums[region, SIDES + 2 + axis])
-    boxes, support = density_peaks(votes, masses, same_iou, P)
+    boxes, support = density_peaks(votes, masses, limits)
     of_region, totals = np.full(len(sums), -1, np.int32), np.zeros((len(boxes), POOLED), np.float32)
     inclined = np.full(len(sums), -1, np.int32)
     for voter, region in enumerate(voters):
         x, y = moments[region, 0] / region_sums[region, 0] + 0.5, moments[region, 1] / region_sums[region, 0] + 0.5
-        inclined[region] = best = _best_peak(votes[voter], x, y, boxes, P)
-        if best >= 0 and iou(votes[voter], boxes[best]) > same_iou:
+        inclined[region] = best = _best_peak(votes[voter], x, y, boxes)
+        if best >= 0 and iou(votes[voter], boxes[best]) > limits[voter]:
             of_region[region] = best
     _spread(of_region, inclined, pairs)
     for region in voters:
@@ -130,13 +141,15 @@ def _cluster_votes(
     confidence = np.empty(len(boxes), np.float32)
     for number in range(len(boxes)):
         weight = max(totals[number, WEIGHT], 1e-30)
-        confidence[number] = math.sqrt(totals[number, QUALITY] / weight * min(support[number], P[FULL_SUPPORT]))
+        confidence[number] = math.sqrt(totals[number, QUALITY] / weight * min(support[number], FULL_SUPPORT))
         for kind in range(N_KINDS):
             kinds[number, kind] = totals[number, KIND + kind] / weight
     for region in voters:
         number = of_region[region]
         if number >= 0:
-            sure = confidence[number] / (confidence[number] + P[HALF_CONFIDENCE]) * (1 + P[HALF_CONFIDENCE] / 0.63)
+            sure = (
+                confidence[number] / (confidence[number] + HALF_CONFIDENCE) * (1 + HALF_CONFIDENCE / FULL_SUPPORT**0.5)
+            )
             for kind in range(N_KINDS):
                 factors[kind, region] = kinds[number, kind] * sure
             factors[N_KINDS, region] = totals[number, PEAK_GAZE] / (MOST_GAZE - LEAST_GAZE)
@@ -157,15 +170,16 @@ def _spread(of_region: Ints, inclined: Ints, pairs: Ints) -> None:
 
 
 @inlined
-def _epanechnikov(overlap: float, P: Floats) -> float:
-    return max(f32(1) - ((f32(1) - overlap) / P[BANDWIDTH]) ** 2, f32(0))
+def _epanechnikov(overlap: float) -> float:
+    return max(f32(1) - ((f32(1) - overlap) / f32(BANDWIDTH)) ** 2, f32(0))
 
 
 @inlined
-def density_peaks(votes: Floats, masses: Floats, same_iou: float, P: Floats) -> tuple[Floats, Floats]:
+def density_peaks(votes: Floats, masses: Floats, limits: Floats) -> tuple[Floats, Floats]:
     """The boxes at which (votes, 4) are densest, and the share of each box that its votes' masses fill.
 
-    Distance is 1 - IoU. The densest vote left takes one mean-shift step, and claims those that overlap it enough.
+    Distance is 1 - IoU. The densest vote left takes one mean-shift step, and claims each vote whose IoU with it
+    passes that vote's limit.
     """
     count = len(votes)
     density, sides = np.zeros(count, np.float32), np.empty((4, count), np.float32)
@@ -176,34 +190,34 @@ def density_peaks(votes: Floats, masses: Floats, same_iou: float, P: Floats) -> 
         box = votes[other, 0], votes[other, 1], votes[other, 2], votes[other, 3]
         for one in range(count):
             own = sides[0, one], sides[1, one], sides[2, one], sides[3, one]
-            density[one] += _epanechnikov(iou(own, box), P) * masses[other]
+            density[one] += _epanechnikov(iou(own, box)) * masses[other]
     boxes, support, found = np.zeros((count, 4), np.float32), np.zeros(count, np.float32), 0
     while count and density.max() > 0:
         densest, box, total, claimed = density.argmax(), boxes[found], 0.0, 0.0
         box[:] = 0
         for vote in range(count):
             if density[vote] > 0:
-                weight = masses[vote] * _epanechnikov(iou(votes[densest], votes[vote]), P)
+                weight = masses[vote] * _epanechnikov(iou(votes[densest], votes[vote]))
                 total += weight
                 for side in range(4):
                     box[side] += weight * votes[vote, side]
         for side in range(4):
             box[side] /= total
         for vote in range(count):
-            if density[vote] > 0 and (vote == densest or iou(box, votes[vote]) > same_iou):
+            if density[vote] > 0 and (vote == densest or iou(box, votes[vote]) > limits[vote]):
                 density[vote], claimed = 0, claimed + masses[vote]
         support[found] = claimed / box_area(box)
-        if claimed > P[LEAST_SUPPORT] * box_area(box):
+        if claimed > LEAST_SUPPORT * box_area(box):
             found += 1
     return boxes[:found], support[:found]
 
 
 @inlined
-def _best_peak(vote: Floats, x: float, y: float, boxes: Floats, P: Floats) -> int:
+def _best_peak(vote: Floats, x: float, y: float, boxes: Floats) -> int:
     """Of the boxes that hold a region's centre, the one that its vote overlaps most; or -1."""
-    best, most = -1, P[LEAST_OVERLAP]
+    best, most = -1, LEAST_OVERLAP
     for number, box in enumerate(boxes):
         outside, overlap = max(max(box[0] - x, x - box[2]), max(box[1] - y, y - box[3])), iou(vote, box)
-        if outside < P[SLACK] and overlap > most:
+        if outside < SLACK and overlap > most:
             best, most = number, overlap
     return best

@@ -7,13 +7,14 @@ from salnode.vision.importance.objects import PERSON, THING
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, kernel, unsigned
 
-DEEP = 0.1
-"""A point is deep enough at 2 pixels plus this times the root of the area."""
-DEEPEST = 100
-CENTRE_WORTH, FULLY_ODD = 0.6, 50.0
-"""In a point's score: full depth; each of its region's log odds; being at the centre."""
-DOUBT_COST, GAZE_WORTH, THING_GAZE_WORTH, PERSON_WORTH, GAZE_AREA, ODD_WORTH, DEPTH_WORTH, LOGIT_WORTH = range(8)
-P = np.array([9.0, 16.6667, 7.5, 4.0, 60.0, 1.5, 1.5, 0.25], np.float32)
+DEEP, DEEPEST = 0.1, 100
+"""A point is deep enough at 2 pixels plus the first times the root of the area. Depths end at the second."""
+DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH, PERSON_WORTH, DOUBT_COST = 1.05, 0.6, 0.6, 4.0, 1.5
+"""In a point's score: full depth; each of its region's log odds; the centre; being on a person; being on no object."""
+GAZE_WORTH, THING_GAZE_WORTH, PLAIN_GAZE_WORTH, GAZE_AREA = 32.0, 16.0, 3.0, 60.0
+"""The `gaze` map's worth; on a mere thing; on one of a single colour. At the last, in pixels of area, it is halved."""
+ODD_WORTH, FULLY_ODD, PLAIN = 2.0, 50.0, 6.0
+"""On a mere thing, the worth of a colour this many ΔE from its mean. A thing within the last of it is of one colour."""
 _NONE = np.zeros((0, 0), np.float32)
 
 
@@ -28,7 +29,9 @@ def inner_points(table: Array, group: Ints, logits: Floats, runs: Ints, scene: S
         for plane in (planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored)
     )
     depths = _depths(runs, group, height, width)
-    _best_pixels(table, group, logits, scene.colours, runs, depths, context, objectness, person, gaze, ignored, P)
+    _best_pixels(
+        table, group, logits, scene.colours, scene.areas, runs, depths, context, objectness, person, gaze, ignored
+    )
 
 
 @kernel
@@ -61,6 +64,7 @@ def _best_pixels(
     group: Ints,
     logits: Floats,
     colours: Floats,
+    areas: Floats,
     runs: Ints,
     depths: Bytes,
     context: Floats,
@@ -68,38 +72,37 @@ def _best_pixels(
     person: Floats,
     gaze: Floats,
     ignored: Floats,
-    P: Floats,
 ) -> None:
     best, scores = np.full(len(table), -np.inf, np.float32), np.empty(depths.shape[1], np.float32)
+    oddness, variety = np.zeros(len(group), np.float32), np.zeros(len(table), np.float32)
     for target in table:
         target.point = np.nan
+    for region, number in enumerate(group):
+        if number >= 0:
+            for channel in range(3):
+                oddness[region] += (colours[channel, region] - table[number].colour[channel]) ** 2
+            oddness[region] = np.sqrt(oddness[region])
+            variety[number] += oddness[region] * areas[region] / table[number].area
     for run in range(len(runs) - 1, -1, -1):
         number, y, start, end = group[runs[run, 0]], runs[run, 1], runs[run, 2], runs[run, 3]
         if number < 0:
             continue
-        target, odd = table[number], f32(0)
-        for channel in range(3):
-            odd += (colours[channel, runs[run, 0]] - target.colour[channel]) ** 2
+        target, region = table[number], runs[run, 0]
+        odd, thing = oddness[region], target.kinds[THING]
+        worth = f32(LOGIT_WORTH * logits[region] + ODD_WORTH * thing * min(odd / FULLY_ODD, 1))
+        on_thing = THING_GAZE_WORTH if variety[number] > PLAIN else PLAIN_GAZE_WORTH
+        gaze_worth = f32((GAZE_WORTH + thing * (on_thing - GAZE_WORTH)) * target.area / (target.area + GAZE_AREA))
+        person_worth = f32(PERSON_WORTH * target.kinds[PERSON])
         per_depth, per_area = f32(1 / (2 + DEEP * np.sqrt(target.area))), f32(1 / target.area)
-        worth, down, focus_x = (
-            f32(
-                P[LOGIT_WORTH] * logits[runs[run, 0]]
-                + P[ODD_WORTH] * target.kinds[THING] * min(np.sqrt(odd) / FULLY_ODD, 1)
-            ),
-            f32(y - target.focus.imag) ** 2,
-            f32(target.focus.real),
-        )
-        gaze_worth = f32(P[GAZE_WORTH] + target.kinds[THING] * (P[THING_GAZE_WORTH] - P[GAZE_WORTH]))
-        gaze_worth *= f32(target.area / (target.area + P[GAZE_AREA]))
-        person_worth = f32(P[PERSON_WORTH] * target.kinds[PERSON])
+        down, focus_x = f32(y - target.focus.imag) ** 2, f32(target.focus.real)
         for x in range(unsigned(start), unsigned(end)):
             off_centre = down + (f32(x) - focus_x) ** 2
-            score = worth + P[DEPTH_WORTH] * min(f32(depths[y, x]) * per_depth, f32(1))
+            score = worth + f32(DEPTH_WORTH) * min(f32(depths[y, x]) * per_depth, f32(1))
             scores[x] = score + f32(CENTRE_WORTH) / (f32(1) + off_centre / f32(4)) - off_centre * per_area
         if len(gaze):
             for x in range(unsigned(start), unsigned(end)):
                 doubt = np.sqrt(max(f32(1) - max(context[y, x], objectness[y, x]), f32(0)))
-                scores[x] += gaze_worth * gaze[y, x] + person_worth * person[y, x] - P[DOUBT_COST] * doubt
+                scores[x] += gaze_worth * gaze[y, x] + person_worth * person[y, x] - f32(DOUBT_COST) * doubt
         for x in range(unsigned(start), unsigned(end)):
             if scores[x] > best[number] and not (len(ignored) and ignored[y, x]):
                 best[number], target.point = scores[x], complex(x, y)

@@ -20,13 +20,18 @@ SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
 UNVOTED = 0.1
 """A region that is on no object counts this much toward its target being a mere thing."""
-"""A region with less than this share of the threshold is part of no target."""
+PULL = 1.2
 """A region pulls its object's point and importance toward its own by its odds to this power."""
 CORE = 1.0
 """The log odds by which a region may fall short of the one under the point, and still be as good to aim at."""
+LARGE, SIZE_POWER, CUT_POWER = 0.1, 0.16, 2.4
+"""A smaller share of the frame keeps only its ratio to this, to a power, of its margin; to a further one if cut."""
+CUT_THING = 0.8
+"""The share of its margin that a mere thing keeps at the frame's edge, where it is often the robot or the furniture."""
+USUAL_MARGIN = 3.8
 """Log odds beyond these come from a preference, and count in full at any size."""
-SIZE_POWER, CUT_POWER, LARGE, FRINGE, HOPELESS, PULL, USUAL_MARGIN = range(7)
-P = np.array([0.225, 3.375, 0.1, 0.5, 0.06, 0.5, 9.0], np.float32)
+EYE_CATCHING, EYE_CATCHING_WORTH = 0.6, 3.0
+"""`gaze` above the first counts this many times again, so that the path begins where people look."""
 
 TARGET = np.dtype(
     [
@@ -71,7 +76,7 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     objects, (height, width) = scene.objects, segments.labels.shape
     if by_objects:
         votes = objects.of_region, objects.boxes, objects.kinds, planes.change is not None
-        group = group_regions(*votes, ranked.importance, float(ranking.threshold), *graph, geometry.moments, P)
+        group = group_regions(*votes, ranked.importance, float(ranking.threshold), *graph, geometry.moments)
     else:
         group = single_regions(
             ranked.importance, float(ranking.threshold), scene.perimeters, scene.contrasts, scene.steps
@@ -87,10 +92,13 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
         geometry.moments,
         objects.of_region,
         objects.kinds,
-        P,
     )
     limit, threshold = ranking.fixations + SPARE_TARGETS, to_logit(ranking.threshold)
-    table = _most_important(table, group, threshold, by_objects, height, width, limit, P)
+    gaze = ranked.names.index("gaze") if "gaze" in ranked.names else -1
+    looked_at, worth = (_ALL_ACTIVE, 0.0) if gaze < 0 else (ranked.factors[gaze], float(ranked.weights[gaze]))
+    table = _most_important(
+        table, group, threshold, by_objects, looked_at, worth * EYE_CATCHING_WORTH, height, width, limit
+    )
     inner_points(table, group, ranked.logits, segments.runs, scene)
     if scene.maps:
         _pool_appearance(table, group, segments.runs, scene.maps.appearance, height, width)
@@ -111,7 +119,6 @@ def _measure(
     moments: Floats,
     voted: Ints,
     kinds: Floats,
-    P: Floats,
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
     table: Array = np.zeros(len(group), TARGET)
@@ -119,7 +126,7 @@ def _measure(
     for region in range(len(group)):
         if group[region] < 0:
             continue
-        target, area, pull = table[group[region]], sums[region, 0], math.exp(P[PULL] * logits[region])
+        target, area, pull = table[group[region]], sums[region, 0], math.exp(PULL * logits[region])
         for side in range(4):
             edge = bounds[region, side]
             outer = edge < target.bounds[side] if side < 2 else edge > target.bounds[side]
@@ -154,20 +161,32 @@ def _measure(
 
 @kernel
 def _most_important(
-    table: Array, group: Ints, threshold: float, size_counts: bool, height: int, width: int, limit: int, P: Floats
+    table: Array,
+    group: Ints,
+    threshold: float,
+    size_counts: bool,
+    looked_at: Floats,
+    gaze_worth: float,
+    height: int,
+    width: int,
+    limit: int,
 ) -> Array:
     """The first `limit` targets, with `group` renumbered to index them.
 
     Size counts in log odds, where the order survives saturation, and never takes a thing under the threshold.
     """
-    ranks = np.full(len(table), -np.inf)
+    ranks, gaze = np.full(len(table), -np.inf), np.zeros(len(table) + 1, np.float32)
+    for region, number in enumerate(group):
+        gaze[number] = max(gaze[number], looked_at[region])
     for number, target in enumerate(table):
         if target.area:
             target.margin = target.logit - threshold if size_counts else max(target.logit - threshold, 0.0)
-            kept = min(target.area / (P[LARGE] * height * width), 1.0) ** P[SIZE_POWER] if size_counts else 1.0
+            kept = min(target.area / (LARGE * height * width), 1.0) ** SIZE_POWER if size_counts else 1.0
             if is_cut(target.bounds, height, width):
-                kept *= kept ** P[CUT_POWER]
-            ranks[number] = target.logit = target.logit - (1 - kept) * min(max(target.margin, 0.0), P[USUAL_MARGIN])
+                kept *= kept**CUT_POWER
+                kept *= 1 - (1 - CUT_THING) * target.kinds[THING] * size_counts
+            target.logit += gaze_worth * max(gaze[number] - EYE_CATCHING, 0.0) * (target.margin > 0)
+            ranks[number] = target.logit = target.logit - (1 - kept) * min(max(target.margin, 0.0), USUAL_MARGIN)
     chosen, place, count = np.empty(limit, TARGET), np.full(len(table) + 1, -1, np.int32), 0
     while count < limit and ranks.max() > -np.inf:
         best = ranks.argmax()

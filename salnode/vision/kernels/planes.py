@@ -184,7 +184,7 @@ def _greatest(values: Floats, at: int, step: int, count: int) -> Any:
 @kernel
 def grey_of(image_bgr: Bytes, scale: float) -> Floats:
     """The whole grey levels that OpenCV gives, times `scale`."""
-    levels, grey = image_bgr.reshape(-1), np.empty(image_bgr.shape[:2], np.float32)
+    levels, grey = image_bgr.ravel(), np.empty(image_bgr.shape[:2], np.float32)
     flat = grey.reshape(-1)
     for pixel in range(len(flat)):
         blue, green, red = np.int32(levels[3 * pixel]), np.int32(levels[3 * pixel + 1]), np.int32(levels[3 * pixel + 2])

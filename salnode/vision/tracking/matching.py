@@ -26,14 +26,12 @@ MOST_COLOUR_COST = 1.2
 OVERLAP_WORTH, STOPPED_COST, WAITING_COST, KIND_COST, WEAK_COST = 0.4, 0.4, 0.2, 0.5, 0.3
 """The worth of boxes that cover each other; the cost of having stopped short, of being hidden or not yet shown, of
 being of another kind, and of a target under the threshold."""
-APPEARANCE_COST, STRANGER, COSTLIEST = range(3)
-P = np.array([1.2, 0.45, 2.0])
+APPEARANCE_COST, STRANGER, COSTLIEST = 1.2, 0.45, 2.0
+"""The cost of a cosine distance of 1; the distance that rules a hidden track out; the cost that rules any pair out."""
 
 
 @kernel
-def match(
-    tracks: Array, targets: Array, held: int, height: int, width: int, oriented: bool, elapsed_s: float, P: Array
-) -> None:
+def match(tracks: Array, targets: Array, held: int, height: int, width: int, oriented: bool, elapsed_s: float) -> None:
     """Set each track's `target`. A held track gets `held`. If `oriented`, the camera's own motion is known exactly."""
     costs = np.full((len(tracks) + 1, len(targets) + 1), np.inf)
     for number, track in enumerate(tracks):
@@ -46,11 +44,11 @@ def match(
         for index, target in enumerate(targets[: 0 if track.held else len(targets)]):
             reach = slack + SIZE_REACH * math.sqrt(max(track.area, target.area))
             partial = oriented and (is_cut(target.bounds, height, width) or track.cut)
-            cost = _cost(track, target, track.centre, reach, partial, P)
+            cost = _cost(track, target, track.centre, reach, partial)
             if track.target >= 0:  # it may have stopped short, or have had a false speed from a part that it gained
                 stopped = track.seen_centre + oriented * track.pan * elapsed_s
-                cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial, P))
-            if cost < P[COSTLIEST] and index != held:
+                cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial))
+            if cost < COSTLIEST and index != held:
                 waiting = (track.target < 0) + (not track.shown)
                 costs[number, index] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
         track.target = held if track.held else -1
@@ -78,14 +76,14 @@ def unlikeness(one: Array, other: Array) -> float:
 
 
 @inlined
-def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool, P: Array) -> float:
+def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool) -> float:
     """Of the track being this target, if it is now at `centre`. A `partial` view says little of looks and size."""
     distance = abs(target.centre - centre) / reach
     if distance >= FURTHEST:
         return np.inf
     looks, followed = unlikeness(track.appearance, target.appearance), track.target >= 0 and track.shown
     looks *= not partial
-    if looks > P[STRANGER] and track.target < 0:
+    if looks > STRANGER and track.target < 0:
         return np.inf
     colour, kind = 0.0, 1.0
     for channel in range(3):
@@ -95,7 +93,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool,
     cost = (
         distance
         + min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed else np.inf)
-        + P[APPEARANCE_COST] * looks
+        + APPEARANCE_COST * looks
         + KIND_COST * kind
     )
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)

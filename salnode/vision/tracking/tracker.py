@@ -15,7 +15,7 @@ from salnode.vision.kernels.boxes import box_area, holds, is_cut, shared_area
 from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
 from salnode.vision.tracking.looming import note_growth
-from salnode.vision.tracking.matching import P, match
+from salnode.vision.tracking.matching import match
 from salnode.vision.tracking.naming import name_track
 from salnode.vision.tracking.occlusion import resolve_occlusions
 from salnode.vision.tracking.pose import Pose
@@ -24,7 +24,7 @@ from salnode.vision.tracking.tracks import TRACK
 
 CONFIRM_S = 0.15
 """How long a doubtful newcomer must be in view before it joins the path."""
-SURE, LIKELY, FADED = 2.0, 0.3, -0.7
+SURE, LIKELY, FADED = 1.3, 0.2, -0.6
 """Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
 GRACE_S = 0.09
 """A confirmed track stays on the path through a miss this short."""
@@ -80,7 +80,7 @@ class Tracker:
         if len(tracks):
             shifts = camera_shifts(tracks, turned, camera, height, width)
             tracks = predict(tracks, shifts, elapsed_s, float(settings.memory_s), float(settings.recall_s))
-            match(tracks, targets.table, held, height, width, oriented, elapsed_s, P)
+            match(tracks, targets.table, held, height, width, oriented, elapsed_s)
             if scene.planes.change is not None:
                 targets = Targets(*resolve_occlusions(tracks, *targets, labels, elapsed_s))
             _update(tracks, *targets, labels, camera, oriented, elapsed_s, float(settings.half_life_s))
