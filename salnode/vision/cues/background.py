@@ -131,7 +131,7 @@ class BackgroundModel:
         if fit.unexplained > SHAKEN:
             offset = registration.find_offset(image, self._model)
             offset = offset if reach_of(offset, image.shape) > LEAST_OFFSET else STILL.camera
-            if offset is not self._offset:
+            if offset.any() or self._offset.any():
                 other_view = self._view(image, offset)
                 if (other := fit_exposure(image, other_view, busy)).unexplained < BETTER * fit.unexplained:
                     view, fit, ego = other_view, other, STILL._replace(camera=offset - self._offset)
@@ -145,7 +145,7 @@ class BackgroundModel:
         return view, fit, ego
 
     def _view(self, image: Floats, offset: Floats) -> Floats:
-        return self._model if offset is STILL.camera else shifted(self._model, offset, _as_background(image))
+        return shifted(self._model, offset, _as_background(image)) if offset.any() else self._model
 
 
 def _is_another_view(correlation: Array, textured: Array, fit: Fit) -> bool:

@@ -98,6 +98,7 @@ class CueExtractor:
         self._describer = HeadDescriber()
         self._maps: ContextMaps | None = None
         self._stream: ContextStream | None = None
+        self._chosen: tuple[object, ...] = ()
         self._heads: list[faces.Head] = []
         self._fitted: tuple[Any, ...] = ()
         """The first of the `Planes`."""
@@ -114,11 +115,13 @@ class CueExtractor:
         shapes, needed = (context.SHAPE, context_v1.SHAPE), uses_context(settings) or tracking.enabled
         network = network_for("context", shapes, models.context) if needed else None
         compares = network_for("change", (change.SHAPE,), models.change) if uses_background(settings) else None
-        self._faces = network_for("faces", (faces.SHAPE,), models.faces) if weights.face else None
-        self._context, self._change = network if uses_context(settings) else None, compares
+        finds = network_for("faces", (faces.SHAPE,), models.faces) if weights.face else None
+        if (chosen := (settings, network, compares, finds)) != self._chosen:
+            self._chosen, self._stale, self._stream = chosen, True, None
+        self._context, self._change, self._faces = network if uses_context(settings) else None, compares, finds
         self.describing = network if tracking.enabled and network and network.outputs > 1 else None
         """The network that gives appearances and kinds for a part of a frame, if there is one."""
-        self._settings, self._stale, self._stream = settings, True, None
+        self._settings = settings
         self._follows_motion = tracking.enabled and bool(weights.motion or not tracking.fixed_camera)
         if not compares:
             self._background = BackgroundModel()

@@ -3,7 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Floats
-from salnode.vision.cues.context import CHANNELS
+from salnode.vision.cues.context import CHANNELS, SALIENT
 from salnode.vision.cues.flow import TILE
 from salnode.vision.kernels import f32, kernel, unsigned
 from salnode.vision.kernels.simd import LANES, fill, load, store
@@ -14,7 +14,8 @@ def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, 
     """Mix into `cells`, in place, what the last frame's held where each cell was then.
 
     `kept` is the share of the past that one frame keeps, at each pixel of the flow's grid. The `power` is 2 if the
-    cells stand for two frames, 1 for one, and 0 if they hold nothing new.
+    cells stand for two frames, 1 for one, and 0 if they hold nothing new. The flow sees only grey, so a cell that has
+    plainly become salient keeps nothing.
     """
     rows, columns, _ = cells.shape
     height, width = kept.shape
@@ -27,7 +28,8 @@ def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, 
             x = min(max(f32(column) + tile[0] * to_column, f32(0)), f32(columns - 1.001))
             y = min(max(f32(row) + tile[1] * to_row, f32(0)), f32(rows - 1.001))
             across, down, past = fill(x - f32(int(x))), fill(y - f32(int(y))), kept[grid_y, grid_x[column]]
-            share = fill(past * past if power == 2 else past if power else f32(1))
+            rise = max(cells[row, column, SALIENT] - before[int(y + f32(0.5)), int(x + f32(0.5)), SALIENT], f32(0))
+            share = fill((past * past if power == 2 else past) * (f32(1) - rise**3) if power else f32(1))
             for first in range(0, CHANNELS, LANES):
                 source, target = (
                     (int(y) * columns + int(x)) * CHANNELS + first,

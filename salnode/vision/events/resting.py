@@ -15,7 +15,7 @@ from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.report import Report
 from salnode.vision.tracking.tracker import Tracker
 
-SURELY_LIVING = 0.6
+LIKELY_LIVING = 0.4
 STANDING_S = 1800.0
 """How long a person or an animal may keep still before it is background."""
 STIR = 0.25
@@ -113,7 +113,7 @@ class RestDetector:
         stay = self._stays[fixation.id]
         if abs(centre - stay.anchor) > 1 + STIR * max(bounds[2] - bounds[0], bounds[3] - bounds[1]):
             stay.anchor, stay.anchored_s = centre, fixation.age_s
-        if track["kinds"][PERSON] + track["kinds"][ANIMAL] > SURELY_LIVING:
+        if track["kind"] in (PERSON, ANIMAL) and track["kinds"][track["kind"]] > LIKELY_LIVING:
             stay.alive_s = fixation.age_s
         return stay
 

@@ -131,4 +131,4 @@ def _has_lasted(track: Array, size: tuple[int, int], settings: Settings) -> bool
         limits.min_duration_s if track["apart"] or not limits.min_duration_s else max(limits.min_duration_s, PIECE_S)
     )
     large = track["area"] >= limits.min_area * size[0] * size[1]
-    return bool(track["target"] >= 0 and track["in_view_s"] >= needed_s and large)
+    return bool(track["target"] >= 0 and not track["covered_s"] and track["in_view_s"] >= needed_s and large)

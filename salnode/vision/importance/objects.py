@@ -32,7 +32,7 @@ ON_OBJECT = 0.47
 """Nor do regions whose mean `objectness` is lower."""
 BANDWIDTH = 0.73
 """Of the kernel, in 1 - IoU."""
-ONE_OBJECT, THINGS_APART = 0.65, 0.2
+ONE_OBJECT, THINGS_APART = 0.65, 0.11
 """A vote is for a peak if their IoU passes the first, less `ranking.seam`. For mere things, add the second."""
 LEAST_OVERLAP, SLACK = 0.075, 1.3
 """A region that is for no peak inclines to one with this IoU, if its centre is within these pixels of its box."""

@@ -54,6 +54,9 @@ class Scene:
         if self.planes.bodies is not None:
             self.objects = parted_by_depth(self.objects, segments, self.planes.bodies)
 
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_means_of": {}}  # its keys are addresses
+
     def mean_of(self, plane: Floats | None) -> Floats | None:
         """Each region's mean of one of the `planes`."""
         if plane is not None and id(plane) not in self._means_of:

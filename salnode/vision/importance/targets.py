@@ -14,6 +14,7 @@ from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
 from salnode.vision.kernels.boxes import is_cut
+from salnode.vision.kernels.sigmoid import sigmoid
 from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 SPARE_TARGETS = 12
@@ -22,6 +23,8 @@ UNVOTED = 0.1
 """A region that is on no object counts this much toward its target being a mere thing."""
 PULL = 1.2
 """A region pulls its object's point and importance toward its own by its odds to this power."""
+SOLIDITY = 2
+"""It counts toward the centre by its importance to this power, so that a halo of backdrop hardly moves that."""
 CORE = 1.0
 """The log odds by which a region may fall short of the one under the point, and still be as good to aim at."""
 LARGE, SIZE_POWER, CUT_POWER = 0.1, 0.16, 2.4
@@ -30,7 +33,7 @@ CUT_THING = 0.8
 """The share of its margin that a mere thing keeps at the frame's edge, where it is often the robot or the furniture."""
 USUAL_MARGIN = 3.8
 """Log odds beyond these come from a preference, and count in full at any size."""
-EYE_CATCHING, EYE_CATCHING_WORTH = 0.6, 3.0
+EYE_CATCHING, EYE_CATCHING_WORTH = 0.6, 5.0
 """`gaze` above the first counts this many times again, so that the path begins where people look."""
 
 TARGET = np.dtype(
@@ -122,7 +125,7 @@ def _measure(
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
     table: Array = np.zeros(len(group), TARGET)
-    pulls = np.zeros(len(group))
+    pulls, solids = np.zeros(len(group)), np.zeros(len(group))
     for region in range(len(group)):
         if group[region] < 0:
             continue
@@ -132,11 +135,9 @@ def _measure(
             outer = edge < target.bounds[side] if side < 2 else edge > target.bounds[side]
             target.bounds[side] = edge if outer or not target.area else target.bounds[side]
         place = complex(moments[region, 0], moments[region, 1])
-        target.area, target.centre, target.focus = (
-            target.area + area,
-            target.centre + place,
-            target.focus + pull * place,
-        )
+        solid = sigmoid(logits[region]) ** SOLIDITY
+        target.area, target.centre = target.area + area, target.centre + solid * place
+        target.focus, solids[group[region]] = target.focus + pull * place, solids[group[region]] + solid * area
         target.logit += pull * area * logits[region]
         target.activity += area * activity[region]
         pulls[group[region]] += pull * area
@@ -149,7 +150,7 @@ def _measure(
             target.kinds[kind] += area * kinds[voted[region], kind]
     for number, target in enumerate(table):
         if target.area:
-            target.centre, target.focus = target.centre / target.area, target.focus / pulls[number]
+            target.centre, target.focus = target.centre / solids[number], target.focus / pulls[number]
             target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area

@@ -19,7 +19,7 @@ WITHIN, PIECE_WITHIN, MARGIN = 0.45, 0.7, 0.15
 lies in its track's box, grown by `MARGIN` on each side."""
 TALL_ENOUGH, ROOM_FOR_MORE, UNSEEN_S = 0.65, 1.3, 1.5
 """A track that did not begin apart shares only a target of about its own height. If a target is no larger than this
-many times its largest track, the others share it for no longer than `UNSEEN_S`."""
+many times its largest track, or they differ in height, they share it for no longer than `UNSEEN_S`."""
 
 
 @kernel
@@ -90,7 +90,9 @@ def _host(
             best, most = index, within
     if best >= 0:
         largest = max(box_area(box), box_area(_expected(tracks[owner[best]], 0.0)))
-        roomy = box_area(targets[best].bounds) > ROOM_FOR_MORE * largest
+        bounds, tallest = targets[best].bounds, max(track.size.imag, tracks[owner[best]].size.imag)
+        shortest = min(track.size.imag, tracks[owner[best]].size.imag)
+        roomy = box_area(bounds) > ROOM_FOR_MORE * largest and shortest > TALL_ENOUGH * tallest
         track.covered_s = max(track.covered_s - elapsed_s, 0.0) if roomy else track.covered_s + elapsed_s
     return best if track.covered_s <= UNSEEN_S else -1
 

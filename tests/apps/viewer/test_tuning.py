@@ -112,7 +112,7 @@ def test_a_finger_moves_a_slider_only_sideways_and_one_undo_takes_it_back(rig, o
     x, y = middle()
     page.touchscreen.tap(x, y)
     swipe(page, (x, y), (x - 100, y + 4))
-    wait_until(lambda: rig.control.get().weights.gaze < 3, "the weight to fall")
+    wait_until(lambda: rig.control.get().weights.gaze < before.weights.gaze - 2, "the weight to fall")
     button(page, "Undo").tap()
     expect(page.locator("#toast")).to_contain_text("Undone")
     assert rig.control.get() == before

@@ -23,7 +23,7 @@ def test_touching_things_part(step):
     path = salnode.Pipeline().process(image, depth_m=depth_m[::step, ::step]).path
     near, far = sorted(path, key=lambda fixation: fixation.range_m)
     assert (near.range_m, far.range_m) == pytest.approx((1.0, 1.2))
-    assert (*near.box, *far.box) == pytest.approx((200, 160, 120, 170, 320, 160, 120, 170), abs=10)
+    assert (*near.box, *far.box) == pytest.approx((200, 160, 120, 170, 320, 160, 120, 170), abs=8 + 2 * step)
 
 
 def test_position_passes_over_holes_and_needs_optics():

@@ -79,6 +79,7 @@ def test_blending_trusts_the_past_where_the_flow_fits():
 
 def test_cells_are_blended_with_what_was_where_they_came_from():
     cells, before, tiles = planes(40, 56, 16), planes(40, 56, 16), np.full((6, 8, 2), (2.5, -4), np.float32)
+    cells[..., context.SALIENT] = 0
     y, x = np.mgrid[:40, :56]
     then = [
         map_coordinates(one, [y - 4 * 40 / 48, x + 2.5 * 56 / 64], order=1, mode="nearest")
