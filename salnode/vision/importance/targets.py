@@ -13,7 +13,7 @@ from salnode.vision.importance.points import inner_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
-from salnode.vision.kernels.boxes import is_cut
+from salnode.vision.kernels.boxes import box_area, is_cut
 from salnode.vision.kernels.sigmoid import sigmoid
 from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
@@ -50,6 +50,7 @@ TARGET = np.dtype(
         ("kinds", "f4", N_KINDS),
         ("appearance", "f4", APPEARANCE),  # of length 1, or 0 if unknown
         ("shared", "?"),  # whether it is one track's part of a target that several share
+        ("part_of", "f8"),  # the mean area of the boxes that its regions voted for
     ],
     align=True,
 )
@@ -86,16 +87,8 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
         )
     activity = scene.mean_of(planes.motion if planes.change is None else planes.change)
     activity = _ALL_ACTIVE if activity is None else activity
-    table = _measure(
-        group,
-        ranked.logits,
-        activity,
-        graph.sums,
-        geometry.bounds,
-        geometry.moments,
-        objects.of_region,
-        objects.kinds,
-    )
+    regions = graph.sums, geometry.bounds, geometry.moments
+    table = _measure(group, ranked.logits, activity, *regions, objects.of_region, objects.boxes, objects.kinds)
     limit, threshold = ranking.fixations + SPARE_TARGETS, to_logit(ranking.threshold)
     gaze = ranked.names.index("gaze") if "gaze" in ranked.names else -1
     looked_at, worth = (_ALL_ACTIVE, 0.0) if gaze < 0 else (ranked.factors[gaze], float(ranked.weights[gaze]))
@@ -121,6 +114,7 @@ def _measure(
     bounds: Ints,
     moments: Floats,
     voted: Ints,
+    boxes: Floats,
     kinds: Floats,
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
@@ -146,6 +140,7 @@ def _measure(
         if voted[region] < 0:
             target.kinds[THING] += UNVOTED * area
             continue
+        target.part_of += area * box_area(boxes[voted[region]])
         for kind in range(N_KINDS):
             target.kinds[kind] += area * kinds[voted[region], kind]
     for number, target in enumerate(table):
@@ -154,7 +149,7 @@ def _measure(
             target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area
-            total = target.kinds.sum()
+            target.part_of, total = target.part_of / target.area, target.kinds.sum()
             for kind in range(N_KINDS):
                 target.kinds[kind] /= total
     return table

@@ -28,10 +28,10 @@ SURE, LIKELY, FADED = 1.3, 0.2, -0.6
 """Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
 GRACE_S = 0.09
 """A confirmed track stays on the path through a miss this short."""
-OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.4, 0.2, 2.5
+OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
 """To take the place above, a track must be ahead by these log odds for this long, or by the last at once."""
 PIECE = 0.3
-"""A newcomer with this share of its box in another track's may be a piece of that."""
+"""A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
 CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.1, 0.4, 1.0
 PLAIN_ERROR = 1.5
 """An error of this many pixels is no noise, and corrects the centre in full."""
@@ -226,7 +226,11 @@ def _with_newcomers(
         if taken[index] or target.margin < 0:
             continue
         new, count = every[count], count + 1
-        new.id, new.target, new.apart = next_id + count - 1 - len(tracks), index, True
+        new.id, new.target, new.apart = (
+            next_id + count - 1 - len(tracks),
+            index,
+            target.part_of < box_area(target.bounds) / PIECE,
+        )
         new.centre = new.anchor = new.birthplace = target.centre
         new.direction[:] = np.nan
         new.point, new.offset = target.point, target.point - target.centre
@@ -283,7 +287,11 @@ def _ranked(tracks: Array, labels: Ints, fresh: bool, by_change: bool, elapsed_s
                 else np.inf
             )
             track.shown = track.margin >= needed and not track.doubted
-        lead = OVERTAKE if fresh or not was_shown or track.overtaking_s + elapsed_s >= OVERTAKE_S else OUTRIGHT
+        lead = (
+            OVERTAKE
+            if fresh or (track.apart and not was_shown) or track.overtaking_s + elapsed_s >= OVERTAKE_S
+            else OUTRIGHT
+        )
         place, deserves = count, False
         for above in range(count - 1, -1, -1):
             if ordered[above].shown:
