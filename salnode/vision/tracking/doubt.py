@@ -33,7 +33,7 @@ def set_doubts(tracks: Array, image: Floats, background: Floats) -> None:
         short, long = min(box[2] - box[0], box[3] - box[1]), max(box[2] - box[0], box[3] - box[1])
         track.doubted = track.cut and short <= SLIVER < long / 3
         lengths = abs(track.centre - track.birthplace) / max(track.size.real, track.size.imag)
-        track.self_propelled |= lengths > SOME_WAY and share >= TINY
+        track.self_propelled |= lengths > SOME_WAY and (share >= TINY or track.shown)
         if share < SMALL and not track.shown:
             named = track.kind != THING and track.kinds[track.kind] > SURE_KIND
             wait_s = BLINK_S if named or share >= TINY else TRAVELLER_S if lengths > 1 else PROVEN_S

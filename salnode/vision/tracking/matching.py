@@ -19,7 +19,7 @@ NEW_SPEED, STRAY_SPEED, PINNED_SPEED = 0.9, 0.45, 0.05
 last seen still at a known heading."""
 LEAST_REACH, VELOCITY_ERROR, SIZE_REACH, FURTHEST = 2.0, 0.3, 0.7, 1.5
 """A track's reach adds these pixels, this share of its coasting and of its side. Distance is counted in reaches."""
-COLOUR_UNIT, SIZE_UNIT = 60.0, 3.0
+COLOUR_UNIT, SIZE_UNIT = 30.0, 3.0
 """The ΔE, and the log of a ratio of areas, that each cost 1."""
 MOST_COLOUR_COST = 1.2
 """For a track in plain view, which may be a screen or a lamp."""
@@ -90,12 +90,8 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
         colour += (track.colour[channel] - target.colour[channel]) ** 2
     for index in range(len(track.kinds)):
         kind -= math.sqrt(track.kinds[index] * target.kinds[index])
-    cost = (
-        distance
-        + min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed else np.inf)
-        + APPEARANCE_COST * looks
-        + KIND_COST * kind
-    )
+    colour_cost = min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed else np.inf)
+    cost = distance + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
     if not followed:
         return cost + size  # type: ignore[no-any-return]

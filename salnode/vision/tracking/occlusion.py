@@ -8,14 +8,11 @@ from typing import Any
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Ints
-from salnode.vision.importance.objects import PERSON
 from salnode.vision.importance.targets import CORE_MEMBER, TARGET
 from salnode.vision.kernels import inlined, kernel
 from salnode.vision.kernels.boxes import box_area, shared_area
 
-ABREAST, ONE_PERSON = 0.55, 0.42
-"""Widths over heights: above which a target has room for two people; to which one who shares it is narrowed."""
-SETTLED_S = 0.25
+SETTLED_S = 0.5
 """A track knows its size once it has been in view this long."""
 WITHIN, PIECE_WITHIN, MARGIN = 0.45, 0.7, 0.15
 """The share of a track's area that a target covers in its box, if it shares that one; and the share of a piece that
@@ -48,11 +45,6 @@ def resolve_occlusions(
     for index in range(len(targets)):
         sharing = [number for number, track in enumerate(tracks) if track.target == index]
         if len(sharing) > 1:
-            for number in sharing:
-                track = tracks[number]
-                if track.kind == PERSON and track.size.real > ONE_PERSON * track.size.imag:
-                    track.area *= ONE_PERSON * track.size.imag / track.size.real
-                    track.size = complex(ONE_PERSON * track.size.imag, track.size.imag)
             for number in sharing:
                 table[count] = table[index]
                 _take_part(table[count], tracks[number], tracks, sharing)
@@ -100,8 +92,7 @@ def _host(
         largest = max(box_area(box), box_area(_expected(tracks[owner[best]], 0.0)))
         bounds, tallest = targets[best].bounds, max(track.size.imag, tracks[owner[best]].size.imag)
         shortest = min(track.size.imag, tracks[owner[best]].size.imag)
-        wide = track.kind == PERSON and bounds[2] - bounds[0] > ABREAST * (bounds[3] - bounds[1])
-        roomy = (wide or box_area(bounds) > ROOM_FOR_MORE * largest) and shortest > TALL_ENOUGH * tallest
+        roomy = box_area(bounds) > ROOM_FOR_MORE * largest and shortest > TALL_ENOUGH * tallest
         track.covered_s = max(track.covered_s - elapsed_s, 0.0) if roomy else track.covered_s + elapsed_s
     return best if track.covered_s <= UNSEEN_S else -1
 

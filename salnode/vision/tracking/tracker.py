@@ -33,6 +33,8 @@ OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
 PIECE = 0.3
 """A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
 CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.1, 0.4, 1.0
+COURSE_HALF_LIFE_S = 0.35
+"""For the velocity of what a fixed camera sees travel, whose course must carry it through a crossing."""
 PLAIN_ERROR = 1.5
 """An error of this many pixels is no noise, and corrects the centre in full."""
 RESIZED, MERGED = 0.25, 0.1
@@ -174,8 +176,8 @@ def _correct(track: Any, target: Any) -> None:
     elapsed_s, error = track.unseen_s, target.centre - track.centre
     # Growing or shrinking moves the centre without the object moving.
     trust = SHARED_TRUST if target.shared else 1 / (1 + (math.log(target.area / track.seen_area) / RESIZED) ** 2)
-    youth = elapsed_s / track.age_s
-    track.velocity += trust * max(1 - decay(elapsed_s, VELOCITY_HALF_LIFE_S), youth) * error / elapsed_s
+    youth, half_life_s = elapsed_s / track.age_s, COURSE_HALF_LIFE_S if track.self_propelled else VELOCITY_HALF_LIFE_S
+    track.velocity += trust * max(1 - decay(elapsed_s, half_life_s), youth) * error / elapsed_s
     track.centre += error * max(1 - decay(elapsed_s, CENTRE_HALF_LIFE_S), min(abs(error) / PLAIN_ERROR, 1.0))
     if target.shared:
         return

@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-import salnode
+from salnode.settings import PRESETS
 from tests.support.scenes import BLUE, RED, Film, carpet, discs
 from tests.support.weather import photo
 
@@ -51,7 +51,7 @@ def test_a_slow_camera_raises_appear_and_leave(preset, gap_s):
     assert [kind for kind, _, _ in told(shown + film.play(carpet(), 3 * gap_s))] == ["appear", "leave"]
 
 
-@pytest.mark.parametrize("preset", salnode.settings.PRESETS)
+@pytest.mark.parametrize("preset", PRESETS)
 @pytest.mark.parametrize("seed", range(2))
 def test_no_point_is_ever_in_an_ignored_zone(preset, seed):
     rng, world = np.random.default_rng(seed), photo("astronaut")
