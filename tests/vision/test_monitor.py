@@ -203,8 +203,8 @@ def test_someone_in_view_from_the_start_is_one_visitor_while_standing_for_ten_mi
     shown = film.play(lambda t: draw(100 + round(25 * (t - 2))), 1.2)
     film.fps, film.frames = 0.5, 2
     shown += film.play(draw(130), 600)
-    assert events(shown) == [("appear", 0)]
     (fixation,) = shown[-1][1].path
+    assert events(shown) == [("appear", fixation.id)]
     assert fixation.kind == "person" and fixation.box[3] > 300
 
 

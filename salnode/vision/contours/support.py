@@ -15,7 +15,7 @@ from salnode.vision.kernels.planes import box_mean, halved, resized
 from salnode.vision.kernels.simd import LANES, load, store
 from salnode.vision.nn.runtime import Network, Shape
 
-LENIENCE = 0.55
+LENIENCE = 0.63
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
 BROAD_WINDOW = WINDOW // 2 + 1
 """The window of the local σ, at half size."""

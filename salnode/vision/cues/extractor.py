@@ -30,8 +30,8 @@ PERSON_GUIDANCE, CHANGE_GUIDANCE = 2.0, 2.0
 """Times `segmentation.guidance`. People in the distance are thin, and often coloured like what is behind them."""
 REFRESH_S = 1.0
 """An analysis stands for no longer than this, however little changes."""
-CARRY_S = 0.05
-"""A frame this soon after the networks ran takes their results, carried along the flow."""
+CARRY_S, MOST_CARRIED = 0.07, 2
+"""Frames this soon after the networks ran, up to so many, take their results, carried along the flow."""
 ALONE_S = 1.5
 """A frame this long after the last has no past to be blended with, and is treated as a still."""
 CLOSER = 4
@@ -169,11 +169,11 @@ class CueExtractor:
         elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
         follows_on = not stale and (not motion.sudden if self._follows_motion else bool(found and not found.ego.cut))
-        if follows_on and not self._carried_s and elapsed_s <= CARRY_S:
+        if follows_on and self._carried_s + elapsed_s <= min(CARRY_S, (MOST_CARRIED + 0.5) * elapsed_s):
             self._carry(motion, size)
-            self._carried_s = elapsed_s
+            self._carried_s += elapsed_s
         else:
-            self._run_networks(shrunk, motion, self._carried_s + elapsed_s, follows_on)
+            self._run_networks(shrunk, motion, elapsed_s, follows_on)
             self._carried_s = 0.0
         self.has_time = bool(self._carried_s) or elapsed_s > CARRY_S
         planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
@@ -193,7 +193,7 @@ class CueExtractor:
         return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, maps, heads, ego_motion, scene_change)
 
     def _run_networks(self, shrunk: Shrunk, motion: Motion, elapsed_s: float, follows_on: bool) -> None:
-        """`elapsed_s` is the time since they last ran."""
+        frames, elapsed_s = round(1 + self._carried_s / (elapsed_s or 1)), self._carried_s + elapsed_s
         size, before = shrunk.image_bgr.shape[1::-1], self._maps
         self._maps, self._heads, self._fitted = None, [], ()
         if self._faces:
@@ -214,7 +214,7 @@ class CueExtractor:
                 self._stream = self._stream or ContextStream(self._context)
                 self._maps = self._stream.step(squeezed, elapsed_s if follows_on else math.inf)
             if motion.flow is not None and motion.kept is not None and before:
-                blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, 2 if self._carried_s else 1)
+                blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, frames)
             self._fitted = context.as_planes(self._maps.cells, *size)
 
     def _carry(self, motion: Motion, size: tuple[int, int]) -> None:

@@ -10,12 +10,11 @@ from salnode.vision.kernels.simd import LANES, fill, load, store
 
 
 @kernel
-def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, power: int) -> None:
+def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, frames: int) -> None:
     """Mix into `cells`, in place, what the last frame's held where each cell was then.
 
-    `kept` is the share of the past that one frame keeps, at each pixel of the flow's grid. The `power` is 2 if the
-    cells stand for two frames, 1 for one, and 0 if they hold nothing new. The flow sees only grey, so a cell that has
-    plainly become salient keeps nothing.
+    `kept` is the share of the past that one frame keeps, at each pixel of the flow's grid. The cells stand for so many
+    `frames`: 0 if they hold nothing new. The flow sees only grey, so a cell that has plainly become salient keeps less.
     """
     rows, columns, _ = cells.shape
     height, width = kept.shape
@@ -29,7 +28,7 @@ def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, 
             y = min(max(f32(row) + tile[1] * to_row, f32(0)), f32(rows - 1.001))
             across, down, past = fill(x - f32(int(x))), fill(y - f32(int(y))), kept[grid_y, grid_x[column]]
             rise = max(cells[row, column, SALIENT] - before[int(y + f32(0.5)), int(x + f32(0.5)), SALIENT], f32(0))
-            share = fill((past * past if power == 2 else past) * (f32(1) - rise**3) if power else f32(1))
+            share = fill(past**frames * (f32(1) - rise**3) if frames else f32(1))
             for first in range(0, CHANNELS, LANES):
                 source, target = (
                     (int(y) * columns + int(x)) * CHANNELS + first,

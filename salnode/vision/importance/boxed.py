@@ -12,6 +12,8 @@ from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import CORE_MEMBER, TARGET, Targets, to_logit
 from salnode.vision.kernels import kernel
 
+STRANGER = 0.3
+"""A box's appearance comes from a crop of its own, and varies less than a region's."""
 _LOGIT, _LOOKS = 4, 5
 
 
@@ -52,6 +54,7 @@ def _targets(
             members[count, region] = CORE_MEMBER * (region == middle or 2 * inside[region] >= areas[region])
         target.logit, target.margin, target.activity = box[_LOGIT], box[_LOGIT] - threshold, 1
         target.area, target.kinds[kind] = np.pi / 4 * (box[2] - box[0]) * (box[3] - box[1]), 1
+        target.stranger = STRANGER
         target.centre = target.focus = target.point = complex(x, y)
         for side in range(4):
             target.bounds[side] = box[side]

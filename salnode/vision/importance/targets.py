@@ -19,6 +19,7 @@ from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
+STRANGER = 0.45
 UNVOTED = 0.1
 """A region that is on no object counts this much toward its target being a mere thing."""
 PULL = 1.2
@@ -49,6 +50,7 @@ TARGET = np.dtype(
         ("colour", "f4", 3),
         ("kinds", "f4", N_KINDS),
         ("appearance", "f4", APPEARANCE),  # of length 1, or 0 if unknown
+        ("stranger", "f8"),  # the cosine distance in appearance from which it cannot be a hidden track
         ("shared", "?"),  # whether it is one track's part of a target that several share
         ("part_of", "f8"),  # the mean area of the boxes that its regions voted for
     ],
@@ -149,6 +151,7 @@ def _measure(
             target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area
+            target.stranger = STRANGER
             target.part_of, total = target.part_of / target.area, target.kinds.sum()
             for kind in range(N_KINDS):
                 target.kinds[kind] /= total

@@ -26,8 +26,8 @@ MOST_COLOUR_COST = 1.2
 OVERLAP_WORTH, STOPPED_COST, WAITING_COST, KIND_COST, WEAK_COST = 0.4, 0.4, 0.2, 0.5, 0.3
 """The worth of boxes that cover each other; the cost of having stopped short, of being hidden or not yet shown, of
 being of another kind, and of a target under the threshold."""
-APPEARANCE_COST, STRANGER, COSTLIEST = 1.2, 0.45, 2.0
-"""The cost of a cosine distance of 1; the distance that rules a hidden track out; the cost that rules any pair out."""
+APPEARANCE_COST, COSTLIEST = 1.2, 2.0
+"""The cost of a cosine distance of 1, and the cost that rules a pair out."""
 
 
 @kernel
@@ -83,7 +83,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
         return np.inf
     looks, followed = unlikeness(track.appearance, target.appearance), track.target >= 0 and track.shown
     looks *= not partial
-    if looks > STRANGER and track.target < 0:
+    if looks > target.stranger and track.target < 0:
         return np.inf
     colour, kind = 0.0, 1.0
     for channel in range(3):

@@ -32,7 +32,7 @@ OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
 """To take the place above, a track must be ahead by these log odds for this long, or by the last at once."""
 PIECE = 0.3
 """A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
-CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.1, 0.4, 1.0
+CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.15, 0.4, 1.0
 COURSE_HALF_LIFE_S = 0.35
 """For the velocity of what a fixed camera sees travel, whose course must carry it through a crossing."""
 PLAIN_ERROR = 1.5

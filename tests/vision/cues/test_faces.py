@@ -76,3 +76,14 @@ def test_a_sure_cell_votes_for_a_place_and_a_height():
     cells[1, 2, :4] = 2, 0.25, -0.5, np.log(3)
     np.testing.assert_allclose(faces._votes(cells, 0.5, 0.0), [(2, 10 + 3, 6 - 6, 12)], atol=1e-5)
     assert not len(faces._votes(cells, 0.5, 25.0))
+
+
+@pytest.mark.parametrize("same", [True, False])
+def test_a_head_that_returns_has_its_id_only_if_it_looks_the_same(portrait, same):
+    first, (head,) = room(portrait, (500, 200, 1))
+    dark_haired = cv2.LUT(portrait[:, ::-1], (255 * np.linspace(0, 1, 256) ** 2.2).astype(np.uint8))[..., ::-1]
+    second = room(portrait if same else dark_haired, (510, 200, 1))[0]
+    film = Film("faces")
+    (before,) = framing(film.play(first, 0.4)[-1][1], head)
+    film.play(carpet((1280, 720)), 1)
+    assert (film.play(second, 0.2)[-1][1].path[0].id == before.id) == same
