@@ -73,13 +73,13 @@ def test_an_example_is_found_behind_the_head_and_held(node):
         assert ball.colour_bgr == PURPLE and result.gaze.id == result.steering.held
 
 
-@pytest.mark.parametrize("speed_deg", [30, 120])
-def test_two_turns_past_four_equal_balls_give_four_ids(speed_deg):
+@pytest.mark.parametrize(("speed_deg", "fps"), [(30, FPS), (120, FPS), (45, 30), (120, 30)])
+def test_two_turns_past_four_equal_balls_give_four_ids(speed_deg, fps):
     head, pipeline, seen = SimulatedHead([Ball(20 + 90 * n, 0, 3.5, RED) for n in range(4)]), Pipeline(), set()
-    for seq in range(720 * FPS // speed_deg):
-        head.pan = math.radians(seq * speed_deg / FPS)
+    for seq in range(720 * fps // speed_deg):
+        head.pan = math.radians(seq * speed_deg / fps)
         options = {"calibration": head.lens, "orientation": orientation_of(head.pan, 0), "contours": False}
-        for fixation in pipeline.process(head.capture()[0], seq * 10**9 // FPS, **options).path:
+        for fixation in pipeline.process(head.capture()[0], seq * 10**9 // fps, **options).path:
             seen.add((fixation.id, round((math.degrees(fixation.heading[0]) - 20) / 90) % 4))
     assert len(seen) == len(dict(seen)) == len(set(dict(seen).values())) == 4
 

@@ -30,8 +30,9 @@ PERSON_GUIDANCE, CHANGE_GUIDANCE = 2.0, 2.0
 """Times `segmentation.guidance`. People in the distance are thin, and often coloured like what is behind them."""
 REFRESH_S = 1.0
 """An analysis stands for no longer than this, however little changes."""
-CARRY_S, MOST_CARRIED = 0.07, 2
-"""Frames this soon after the networks ran, up to so many, take their results, carried along the flow."""
+CARRY_S, MOST_CARRIED, FAST_CAMERA_S = 0.07, 2, 0.05
+"""Frames this soon after the networks ran, up to so many, take their results, carried along the flow; but only if
+frames come at least as often as the last."""
 ALONE_S = 1.5
 """A frame this long after the last has no past to be blended with, and is treated as a still."""
 CLOSER = 4
@@ -169,15 +170,20 @@ class CueExtractor:
         elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
         follows_on = not stale and (not motion.sudden if self._follows_motion else bool(found and not found.ego.cut))
-        if follows_on and self._carried_s + elapsed_s <= min(CARRY_S, (MOST_CARRIED + 0.5) * elapsed_s):
+        if (
+            follows_on
+            and elapsed_s <= FAST_CAMERA_S
+            and self._carried_s + elapsed_s <= min(CARRY_S, (MOST_CARRIED + 0.5) * elapsed_s)
+        ):
             self._carry(motion, size)
             self._carried_s += elapsed_s
         else:
             self._run_networks(shrunk, motion, elapsed_s, follows_on)
             self._carried_s = 0.0
-        self.has_time = bool(self._carried_s) or elapsed_s > CARRY_S
+        self.has_time = bool(self._carried_s) or elapsed_s > FAST_CAMERA_S
         planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
         planes.ignored, self._had_depth = ignored_plane(settings.camera, size), depth_m is not None
+        planes.carried = self._carried_s > 0
         if self._faces:
             planes.face = faces.paint_heads(heads, size[::-1])
         if self._follows_motion and weights.motion:

@@ -22,6 +22,8 @@ DOUBT = 12.0
 """Flow is least exact on what moves, so full `motion` counts as this much mismatch."""
 SUDDEN_TIMES, SUDDEN_SHARE = 2.0, 0.004
 """A frame is sudden if the share that no flow explains is this many times the last frame's, plus this."""
+FAST_PAN = 6.0
+"""Or if the camera moved it by this many cells."""
 CUT_SHARE, RELIT_GAIN = 0.55, 1.25
 _AS_SHARES = -np.array([[1, HEIGHT / WIDTH, 1 / WIDTH], [WIDTH / HEIGHT, 1, 1 / HEIGHT]], np.float32)
 
@@ -76,6 +78,7 @@ class MotionEstimator:
         lost, factor, shares = _own_motion(pair[0], then, flow, camera_flow, self._factor, FULL_SPEED * elapsed_s, kept)
         ego = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 1 / RELIT_GAIN < gain < RELIT_GAIN)
         sudden, self._lost = lost > SUDDEN_TIMES * self._lost + SUDDEN_SHARE, lost
+        sudden |= abs(camera[0, 2]) + abs(camera[1, 2]) > FAST_PAN
         return Motion(ego) if ego.cut else Motion(ego, factor, flow, shares, sudden)
 
 

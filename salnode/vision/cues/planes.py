@@ -33,3 +33,5 @@ class Planes:
     """A level for each of those, which tells it from its neighbours."""
     ignored: Floats | None = None
     """1 in a zone to ignore."""
+    carried: bool = False
+    """Whether the networks' planes are an earlier frame's, and so can show nothing new."""

@@ -16,7 +16,7 @@ from salnode.vision.tracking.search import Sought
 
 SAME_BOX = 0.45
 """The IoU at which a target or a track is the boxed thing."""
-ANCHOR_BOX, ANCHOR_WEIGHT, SMALL_SIDE, LARGE_SIDE = 0.35, 0.7, 12.0, 25.0
+ANCHOR_BOX, ANCHOR_WEIGHT, SMALL_SIDE, LARGE_SIDE = 0.35, 0.7, 10.0, 23.0
 """The IoU at which a target corrects the follower; and by how much, as its side goes from small to large."""
 RIVAL, RIVAL_BOX = 0.3, 0.1
 """A track of the same kind with this share of the held one's area is a rival for a target that it overlaps so much."""

@@ -21,8 +21,8 @@ LEAST_REACH, VELOCITY_ERROR, SIZE_REACH, FURTHEST = 2.0, 0.3, 0.7, 1.5
 """A track's reach adds these pixels, this share of its coasting and of its side. Distance is counted in reaches."""
 COLOUR_UNIT, SIZE_UNIT = 30.0, 3.0
 """The ΔE, and the log of a ratio of areas, that each cost 1."""
-MOST_COLOUR_COST = 1.2
-"""For a track in plain view, which may be a screen or a lamp."""
+MOST_COLOUR_COST = 1.0
+"""For a track in plain view, which may be a screen or a lamp; and for a sliver at the frame's edge."""
 OVERLAP_WORTH, STOPPED_COST, WAITING_COST, KIND_COST, WEAK_COST = 0.4, 0.4, 0.2, 0.5, 0.3
 """The worth of boxes that cover each other; the cost of having stopped short, of being hidden or not yet shown, of
 being of another kind, and of a target under the threshold."""
@@ -90,7 +90,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
         colour += (track.colour[channel] - target.colour[channel]) ** 2
     for index in range(len(track.kinds)):
         kind -= math.sqrt(track.kinds[index] * target.kinds[index])
-    colour_cost = min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed else np.inf)
+    colour_cost = min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed or partial else np.inf)
     cost = distance + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
     if not followed:

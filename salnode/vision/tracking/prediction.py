@@ -9,6 +9,8 @@ from salnode.vision.kernels import inlined, kernel
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.tracks import TRACK
 
+CONFIRM_S = 0.15
+"""How long a doubtful newcomer must be in view before it joins the path, or is remembered by its heading."""
 LONGEST_COAST_S = 2.5
 NOWHERE = -1e4 - 1e4j
 MAX_AWAY = 128
@@ -67,7 +69,7 @@ def predict(tracks: Array, shifts: Array, elapsed_s: float, memory_s: float, rec
         remembered = track.away and track.target < 0
         if remembered:
             track.missed_s, track.velocity, track.pan, away = 0.0, 0j, 0j, away + 1
-            ended = track.unseen_s > recall_s or away > MAX_AWAY or track.in_view_s == 0
+            ended = track.unseen_s > recall_s or away > MAX_AWAY or track.in_view_s < CONFIRM_S
         else:
             ended = (track.target < 0 or track.missed_s > 0) and track.missed_s + elapsed_s > memory_s
             track.velocity += shift / elapsed_s - track.pan

@@ -19,11 +19,9 @@ from salnode.vision.tracking.matching import match
 from salnode.vision.tracking.naming import name_track
 from salnode.vision.tracking.occlusion import resolve_occlusions
 from salnode.vision.tracking.pose import Pose
-from salnode.vision.tracking.prediction import affine_shift, camera_shifts, predict, turned_shifts
+from salnode.vision.tracking.prediction import CONFIRM_S, affine_shift, camera_shifts, predict, turned_shifts
 from salnode.vision.tracking.tracks import TRACK
 
-CONFIRM_S = 0.15
-"""How long a doubtful newcomer must be in view before it joins the path."""
 SURE, LIKELY, FADED = 1.3, 0.2, -0.6
 """Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
 GRACE_S = 0.09
@@ -86,11 +84,10 @@ class Tracker:
             if scene.planes.change is not None:
                 targets = Targets(*resolve_occlusions(tracks, *targets, labels, elapsed_s))
             _update(tracks, *targets, labels, camera, oriented, elapsed_s, float(settings.half_life_s))
-        known = len(tracks)
-        tracks = _with_newcomers(
-            tracks, targets.table, self.next_id, camera, height, width, elapsed_s * (not self.fresh)
-        )
-        self.next_id += len(tracks) - known
+        if scene.planes.change is not None or not scene.planes.carried:
+            known, since_s = len(tracks), elapsed_s * (not self.fresh)
+            tracks = _with_newcomers(tracks, targets.table, self.next_id, camera, height, width, since_s)
+            self.next_id += len(tracks) - known
         self.tracks = tracks
         self._note_directions(pose)
         return targets

@@ -85,7 +85,8 @@ def test_cells_are_blended_with_what_was_where_they_came_from():
         map_coordinates(one, [y - 4 * 40 / 48, x + 2.5 * 56 / 64], order=1, mode="nearest")
         for one in before.transpose(2, 0, 1)
     ]
-    expected = 0.75 * cells + 0.25 * np.dstack(then)
+    was_in_view = (y - 4 * 40 / 48 > -0.5) & (x + 2.5 * 56 / 64 < 55.5)
+    expected = cells + 0.25 * was_in_view[..., None] * (np.dstack(then) - cells)
     smoothing.blend_along_flow(cells, before, tiles, np.full((48, 64), 0.5, np.float32), 2)
     np.testing.assert_allclose(cells, expected, atol=0.15)
 
