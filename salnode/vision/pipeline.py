@@ -64,7 +64,10 @@ class Pipeline:
         self._rest = RestDetector(self._events, self._attention.tracker)
         self._seq, self._stamp_ns, self._gap_s = -1, 0, LONGEST_GAP_S
         self._sizes: tuple[tuple[int, int], ...] = ()
-        self.configure(Settings() if settings is None else settings)
+        if settings is None:
+            self._use(Settings())
+        else:
+            self.configure(settings)
 
     @property
     def settings(self) -> Settings:
@@ -90,7 +93,9 @@ class Pipeline:
             raise TypeError(
                 f"settings must be a salnode.Settings, such as Settings.preset('default'); got {settings!r}"
             )
-        given = settings.changed({})
+        self._use(settings.changed({}))
+
+    def _use(self, given: Settings) -> None:
         settings = given.for_camera(self.camera)
         fitted = settings.contours.method == "fitted"
         network = network_for("contours", (support.SHAPE,), settings.models.contours) if fitted else None

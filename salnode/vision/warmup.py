@@ -29,11 +29,20 @@ def warm_up(settings: Settings | None = None) -> None:
     gc.disable()  # it would slow compiling by a fifth
     try:
         with ExitStack() as stack, event.install_listener("numba:compile", _FirstCompile(stack, settings is None)):
-            for chosen in [settings] if settings else map(Settings.preset, ("published", *reversed(PRESETS))):
+            for chosen in [settings] if settings else _in_turn():
                 _exercise(chosen)
     finally:
         if collecting:
             gc.enable()
+
+
+def _in_turn() -> Iterator[Settings]:
+    """Every preset, after the stages that `precompile` leaves to this process."""
+    plain = {"segmentation.texture_weight": 0, "contours.method": "none"}
+    yield Settings.preset("published").changed(plain)
+    yield Settings.preset("published").changed(plain | {"tracking.enabled": True, "tracking.fixed_camera": True})
+    yield from (Settings.preset(name).changed(plain) for name in ("monitor", "default"))
+    yield from map(Settings.preset, reversed(PRESETS))
 
 
 def _exercise(settings: Settings) -> None:
@@ -56,7 +65,8 @@ def precompile() -> None:
         extractor.configure(Settings.preset(name))
         for frame in _FRAMES:
             extractor.extract(extractor.shrink(frame, size, size, Occupancy(), 0.04))
-    _exercise(Settings())
+    _exercise(Settings.preset("published"))
+    _exercise(Settings().changed({"tracking.enabled": False}))
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

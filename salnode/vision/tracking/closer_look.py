@@ -13,7 +13,7 @@ from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.doubt import BLINK_S
 from salnode.vision.tracking.follower import View
-from salnode.vision.tracking.naming import name_track
+from salnode.vision.tracking.naming import LEAD, name_track
 
 SIDE, FILLED = 96, 40
 """The side of the window, and the longer side of the track's box in it."""
@@ -66,4 +66,4 @@ def _note_look(tracks: Array, row: int, cells: Floats, width: float, height: flo
     for kind in range(N_KINDS):
         chance = sure * kinds[kind] / total + (1 - sure) * (kind == THING)
         track.kinds[kind] += (chance - track.kinds[kind]) / min(track.looks, REMEMBERED_LOOKS)
-    name_track(track)
+    name_track(track, LEAD)

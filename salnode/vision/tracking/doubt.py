@@ -7,7 +7,7 @@ from salnode.arrays import Array, Floats
 from salnode.vision.cues.change import VARIANCE
 from salnode.vision.importance.objects import ANIMAL, THING
 from salnode.vision.kernels import inlined, kernel
-from salnode.vision.tracking.naming import name_track
+from salnode.vision.tracking.naming import LEAD, name_track
 
 TINY, SMALL = 0.004, 0.012
 """Shares of the frame. A track above the second is shown at once."""
@@ -35,7 +35,7 @@ def set_doubts(tracks: Array, image: Floats, background: Floats) -> None:
         track.doubted = track.cut and short <= SLIVER < long / 3
         lengths = abs(track.centre - track.birthplace) / max(track.size.real, track.size.imag)
         track.self_propelled |= lengths > SOME_WAY and (share >= TINY or track.shown)
-        name_track(track)
+        name_track(track, LEAD)
         if share < SMALL and not track.shown:
             named = track.kind != THING and track.kinds[track.kind] > SURE_KIND
             wait_s = BLINK_S if named or share >= TINY else TRAVELLER_S if lengths > 1 else PROVEN_S

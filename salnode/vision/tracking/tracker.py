@@ -16,7 +16,7 @@ from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
 from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import match
-from salnode.vision.tracking.naming import name_track
+from salnode.vision.tracking.naming import LEAD, name_track
 from salnode.vision.tracking.occlusion import resolve_occlusions
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import CONFIRM_S, affine_shift, camera_shifts, predict, turned_shifts
@@ -190,7 +190,7 @@ def _correct(track: Any, target: Any) -> None:
             target.kinds,
             max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2, min(UNVEILED * unveiled, 0.7)),
         )
-    name_track(track)
+    name_track(track, LEAD)
 
 
 @inlined
@@ -233,13 +233,14 @@ def _with_newcomers(
         new.centre = new.anchor = new.birthplace = target.centre
         new.direction[:] = np.nan
         new.point, new.offset = target.point, target.point - target.centre
-        new.logit, new.margin, new.area, new.kind = target.logit, target.margin, target.area, target.kinds.argmax()
+        new.logit, new.margin, new.area = target.logit, target.margin, target.area
         new.in_view_s = elapsed_s / 2  # it came at some time since the last frame
         _approach(new.colour, target.colour, 1.0)
         _approach(new.kinds, target.kinds, 1.0)
         _approach(new.appearance, target.appearance, 1.0)
         _note_sighting(new, target)
         _note_box(new, target, 1.0)
+        name_track(new, 0.0)
         for old in tracks:
             if old.unseen_s < CONFIRM_S and shared_area(target.bounds, old.seen_bounds) > PIECE * box_area(
                 target.bounds
