@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from salnode.arrays import Bytes, Floats
+from salnode.arrays import Array, Bytes, Floats
 from salnode.settings.sections import Models
 from salnode.vision.cues.motion import HEIGHT, WIDTH
 from salnode.vision.cues.window import window
@@ -143,14 +143,15 @@ def carried(heads: list[Head], flow: Floats, size: tuple[int, int]) -> list[Head
 
 def paint_heads(heads: list[Head], shape: tuple[int, ...]) -> Floats:
     """The `face` factor at each working pixel: an ellipse for each head."""
-    plane = np.zeros(shape, np.float32)
-    for score, x, y, height, _ in reversed(heads):
-        _paint_ellipse(plane, x, y, height / HEAD_ASPECT / 2 + 0.5, height / 2 + 0.5, score)
-    return plane
+    return _painted(np.array([head[:4] for head in reversed(heads)], float).reshape(-1, 4), shape[0], shape[1])
 
 
 @kernel
-def _paint_ellipse(plane: Floats, x: float, y: float, across: float, down: float, value: float) -> None:
-    for row in range(max(round(y - down), 0), min(round(y + down), len(plane))):
-        half = across * math.sqrt(max(1 - ((row + 0.5 - y) / down) ** 2, 0.0))
-        plane[row, max(round(x - half), 0) : max(round(x + half), 0)] = value
+def _painted(heads: Array, height: int, width: int) -> Floats:
+    plane = np.zeros((height, width), np.float32)
+    for score, x, y, tall in heads:
+        across, down = tall / HEAD_ASPECT / 2 + 0.5, tall / 2 + 0.5
+        for row in range(max(round(y - down), 0), min(round(y + down), height)):
+            half = across * math.sqrt(max(1 - ((row + 0.5 - y) / down) ** 2, 0.0))
+            plane[row, max(round(x - half), 0) : max(round(x + half), 0)] = score
+    return plane

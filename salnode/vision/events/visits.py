@@ -92,8 +92,8 @@ class EventDetector:
             if visit is None:
                 if fixation.id in muted or not _has_lasted(tracks[row], sizes[1], settings):
                     continue
-                if settings.tracking.fixed_camera and _is_still_entering(tracks[row]):
-                    self._entering[fixation.id] = Pending("appear", fixation, None, not zones)
+                if settings.tracking.fixed_camera and not zones and _is_still_entering(tracks[row]):
+                    self._entering[fixation.id] = Pending("appear", fixation, None, True)
                     continue
                 self._entering.pop(fixation.id, None)
                 visit = self._visits[fixation.id] = _Visit(fixation)

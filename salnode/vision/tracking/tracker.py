@@ -18,16 +18,11 @@ from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import match
 from salnode.vision.tracking.naming import LEAD, name_track
 from salnode.vision.tracking.occlusion import resolve_occlusions
+from salnode.vision.tracking.ordering import FADED, in_path_order
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import CONFIRM_S, affine_shift, camera_shifts, predict, turned_shifts
 from salnode.vision.tracking.tracks import TRACK
 
-SURE, LIKELY, FADED = 1.3, 0.2, -0.6
-"""Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
-GRACE_S = 0.09
-"""A confirmed track stays on the path through a miss this short."""
-OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
-"""To take the place above, a track must be ahead by these log odds for this long, or by the last at once."""
 PIECE = 0.3
 """A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
 CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.15, 0.4, 1.0
@@ -95,7 +90,7 @@ class Tracker:
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
         by_change = scene.planes.change is not None
-        self.tracks = _ranked(
+        self.tracks = in_path_order(
             self.tracks, scene.open_labels, self.fresh, by_change, elapsed_s, float(settings.linger_s)
         )
         self.fresh = False
@@ -251,56 +246,3 @@ def _with_newcomers(
         new.cut = is_cut(target.bounds, height, width)
         new.novel, new.contact_s = new.apart and was_in_view and target.activity > STIRRING, np.inf
     return every[:count]
-
-
-@kernel
-def _ranked(tracks: Array, labels: Ints, fresh: bool, by_change: bool, elapsed_s: float, linger_s: float) -> Array:
-    """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above.
-
-    What is found `by_change` is seldom missed or imagined, so it has no grace, and waits only while it is doubted.
-    """
-    ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
-    for count, track in enumerate(tracks):
-        was_shown, confirmed = track.shown, track.in_view_s >= CONFIRM_S
-        if track.held:
-            track.shown = track.target >= 0
-        elif track.target < 0:
-            row, column = (
-                min(max(round(track.point.imag), 0), height - 1),
-                min(max(round(track.point.real), 0), width - 1),
-            )
-            track.shown &= (
-                track.unseen_s <= max(linger_s, GRACE_S * (confirmed and not by_change))
-                and labels[row, column] >= 0
-                and not track.away
-            )
-        elif was_shown or (track.away and confirmed):
-            track.shown = track.margin > FADED and not track.doubted
-        else:  # where a miss costs more than a false alarm, lost tracks linger and new ones do not wait
-            needed = (
-                0
-                if fresh or linger_s or (by_change and track.apart)
-                else LIKELY
-                if confirmed
-                else SURE
-                if track.apart
-                else np.inf
-            )
-            track.shown = track.margin >= needed and not track.doubted
-        lead = (
-            OVERTAKE
-            if fresh or (track.apart and not was_shown) or track.overtaking_s + elapsed_s >= OVERTAKE_S
-            else OUTRIGHT
-        )
-        place, deserves = count, False
-        for above in range(count - 1, -1, -1):
-            if ordered[above].shown:
-                deserves |= track.logit > ordered[above].logit + OVERTAKE
-                place = above if track.logit > ordered[above].logit + lead else place
-            elif track.shown and place == above + 1:
-                place = above
-        track.overtaking_s = track.overtaking_s + elapsed_s if deserves else 0.0
-        for lower in range(count, place, -1):
-            ordered[lower] = ordered[lower - 1]
-        ordered[place] = track
-    return ordered
