@@ -104,6 +104,7 @@ def swipe(page, start, end):
     for step, (x, y) in enumerate(np.linspace(start, end, 9).tolist()):
         kind = "touchMove" if step else "touchStart"
         session.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": [{"x": x, "y": y}]})
+    page.wait_for_timeout(300)  # A finger lifted on the move flings, and the next tap only stops the fling.
     session.send("Input.dispatchTouchEvent", {"type": "touchEnd", "touchPoints": []})
     session.detach()
 
