@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import salnode
-from salnode.vision.nn.format import SHIPPED, Layer, load_network
+from salnode.vision.nn.format import SHIPPED, Layer, LayerWeights, level_step, load_network
 from salnode.vision.nn.runtime import Network
 from tests.support.scenes import RED, discs, wall
 from tools.fit import fit
@@ -104,3 +104,18 @@ def test_the_shipped_network_computes_what_pytorch_does_and_starting_from_it_cha
     network.start_from(load_network(SHIPPED / "context.npz"), images)
     expected = network(images)[0].detach().numpy().transpose(1, 2, 0)
     assert (Network(SHIPPED / "context.npz")(images[0].numpy())[0] - expected).std() < 0.05 * expected.std()
+
+
+def test_bias_correction_puts_a_plain_wall_on_whole_levels_and_leaves_the_output_alone():
+    from tools.fitting.bias_correction import corrected
+
+    rng = np.random.default_rng(0)
+    inner, outer = (
+        LayerWeights(Layer(4, 1, linear=True), rng.normal(size=(1, 1, inputs, 4)), rng.normal(size=4), np.full(4, 9.0))
+        for inputs in (3, 4)
+    )
+    moved, after = corrected([inner, outer], 1)
+    levels = moved.bias / level_step(moved)
+    np.testing.assert_allclose(levels, levels.round(), atol=1e-4)
+    expected = inner.bias @ outer.weights[0, 0] + outer.bias
+    np.testing.assert_allclose(moved.bias @ after.weights[0, 0] + after.bias, expected, atol=1e-5)

@@ -12,10 +12,13 @@ from salnode.vision.cues import context as maps
 from salnode.vision.nn.format import Layer, load_network, save_network
 from tools.fitting import encoder
 from tools.fitting import targets as wanted
+from tools.fitting.bias_correction import corrected
 from tools.fitting.scenes import Scenes, Sets
 from tools.fitting.training import Run, fit_network
 
 RATE = 4e-3
+COARSELY_ROUNDED = 6
+"""The first layers, where nearly all the error of 8 bits arises."""
 DECODER = ((16, 96, 64), (8, 64, 64), (4, 32, 32))
 """For each level of the feature pyramid: its stride, and its channels before and after a 3x3 convolution."""
 
@@ -92,4 +95,5 @@ def fit(sets: Sets, start: Path | None, run: Run) -> None:
 
     first = load_network(start) if start else encoder.pretrained(encoder.download())
     fit_network(PLAN, example, loss, run, first, RATE, frozen=encoder.LAST_AT_STRIDE[4] + 1)
-    save_network(run.out, load_network(run.out) + first[len(PLAN) :])  # any descriptor of appearance is kept
+    layers = load_network(run.out) + first[len(PLAN) :]  # any descriptor of appearance is kept
+    save_network(run.out, corrected(layers, COARSELY_ROUNDED))
