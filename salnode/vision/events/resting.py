@@ -87,7 +87,7 @@ class RestDetector:
         for track, fixation in zip(tracks, path, strict=True):
             stay, bounds = self._follow(track, fixation), track["seen_bounds"]
             living = fixation.age_s - stay.alive_s < absorb_s
-            if not living and self._thing_at(bounds):
+            if not living and (self._thing_at(bounds) or self._is_part_of_its_origin(stay, bounds)):
                 self.muted.add(fixation.id)
             if fixation.age_s - stay.anchored_s >= max(absorb_s, STANDING_S * living) and not track["held"]:
                 at_rest.append(bounds)
@@ -120,6 +120,11 @@ class RestDetector:
     def _thing_at(self, bounds: Array) -> _Thing | None:
         index = best_overlap(np.array([thing.bounds for thing in self._things]).reshape(-1, 4), bounds, 0.3)
         return self._things[index] if index >= 0 else None
+
+    def _is_part_of_its_origin(self, stay: _Stay, bounds: Array) -> bool:
+        """Whether a track that began as a resting thing still lies within that."""
+        thing = self._thing_at(stay.birthplace)
+        return bool(thing and (thing.bounds[:2] <= bounds[:2]).all() and (bounds[2:] <= thing.bounds[2:]).all())
 
     def _lay_down(self, fixation: Fixation, bounds: Array, report: Report) -> list[Pending]:
         pending = self._events.rest_events(fixation.id)
