@@ -104,6 +104,7 @@ def test_after_a_kill_the_will_speaks_and_the_next_start_tells_nothing_twice(tmp
     notifier = notify("--mqtt", broker.url)
     node.raise_event("zone_enter", 1, zone="step", alert=True)
     wait_until(lambda: ids(broker) == [1])
+    broker.wait_for({"salnode/old/zones/gate/any": b"OFF"})
     notifier.kill()
     broker.wait_for({"salnode/status": b"offline", "salnode/old/zones/gate/any": b"OFF"})
 
