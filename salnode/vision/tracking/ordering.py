@@ -9,6 +9,8 @@ from salnode.vision.tracking.tracks import TRACK
 
 SURE, LIKELY, FADED = 1.3, 0.2, -0.6
 """Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
+SURE_AT_EDGE = 2 * SURE
+"""For a newcomer that the frame cuts off, since the network sees only a part of it."""
 GRACE_S = 0.09
 """A confirmed track stays on the path through a miss this short."""
 OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
@@ -17,11 +19,12 @@ OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
 
 @kernel
 def in_path_order(
-    tracks: Array, labels: Ints, fresh: bool, by_change: bool, elapsed_s: float, linger_s: float
+    tracks: Array, labels: Ints, fresh: bool, by_change: bool, carried: bool, elapsed_s: float, linger_s: float
 ) -> Array:
     """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above.
 
     What is found `by_change` is seldom missed or imagined, so it has no grace, and waits only while it is doubted.
+    Maps that are `carried` over from an earlier frame are no new evidence, so they confirm nothing.
     """
     ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
     for count, track in enumerate(tracks):
@@ -44,9 +47,11 @@ def in_path_order(
             needed = (
                 0
                 if fresh or linger_s or (by_change and track.apart)
+                else np.inf
+                if carried
                 else LIKELY
                 if confirmed
-                else SURE
+                else (SURE_AT_EDGE if track.cut else SURE)
                 if track.apart
                 else np.inf
             )

@@ -90,8 +90,9 @@ class Tracker:
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
         by_change = scene.planes.change is not None
+        carried = scene.planes.carried and not by_change
         self.tracks = in_path_order(
-            self.tracks, scene.open_labels, self.fresh, by_change, elapsed_s, float(settings.linger_s)
+            self.tracks, scene.open_labels, self.fresh, by_change, carried, elapsed_s, float(settings.linger_s)
         )
         self.fresh = False
 
