@@ -84,6 +84,13 @@ def test_two_turns_past_four_equal_balls_give_four_ids(speed_deg, fps):
     assert len(seen) == len(dict(seen)) == len(set(dict(seen).values())) == 4
 
 
+def test_the_rooms_mottled_wall_gives_no_fixation():
+    head = SimulatedHead([])
+    for pan_deg in range(0, 360, 2):
+        head.pan = math.radians(pan_deg)
+        assert not Pipeline().process(head.capture()[0], contours=False).path
+
+
 @pytest.mark.parametrize("speed_m_s", [0, 1])
 def test_under_a_swaying_head_only_a_ball_that_approaches_takes_the_gaze(speed_m_s):
     head, gazes = SimulatedHead(), []

@@ -183,7 +183,7 @@ class CueExtractor:
         self.has_time = bool(self._carried_s) or elapsed_s > FAST_CAMERA_S
         planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
         planes.ignored, self._had_depth = ignored_plane(settings.camera, size), depth_m is not None
-        planes.carried = self._carried_s > 0
+        planes.carried = self._carried_s > 0 and not found
         if self._faces:
             planes.face = faces.paint_heads(heads, size[::-1])
         if self._follows_motion and weights.motion:

@@ -34,4 +34,4 @@ class Planes:
     ignored: Floats | None = None
     """1 in a zone to ignore."""
     carried: bool = False
-    """Whether the networks' planes are an earlier frame's, and so can show nothing new."""
+    """Whether the planes that find objects are all an earlier frame's, and so can show nothing new."""

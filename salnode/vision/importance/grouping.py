@@ -9,6 +9,11 @@ from salnode.vision.kernels.boxes import holds
 from salnode.vision.kernels.graphs import root, singletons
 
 FAINTEST_CONTRAST = 5.0
+FAINTEST_EDGE, SOFT_CONTRAST = 3.0, 10.0
+"""In ΔE. An object needs a region with the first as both its contrast and its outline's step, or with the second as
+its contrast. On a bare, mottled wall the network may find one that has neither."""
+WELL_LIT, DIMMEST = 40.0, 0.1
+"""Under this L*, those two fall in proportion, to this share."""
 PART_HEIGHT, PART_WITHIN = 0.6, 0.7
 """A person under this share of another's height, and with this share of its width in that one's, may be a part."""
 FRINGE = 0.5
@@ -36,6 +41,8 @@ def group_regions(
     only_people_part: bool,
     importance: Floats,
     threshold: float,
+    contrasts: Floats,
+    steps: Floats,
     sums: Floats,
     pairs: Ints,
     borders: Floats,
@@ -71,7 +78,7 @@ def group_regions(
         for own, theirs in ((one, other), (other, one)):
             if voted[own] < 0 and salient[own] and voted[theirs] >= 0:
                 shared[parent[own], voted[theirs]] += borders[border, 0]
-    group = np.full(count, -1, np.int32)
+    group, visible = np.full(count, -1, np.int32), np.zeros(count + 1, np.bool_)
     for region in range(count):
         top = parent[region]
         if voted[region] >= 0 or salient[region]:
@@ -81,7 +88,16 @@ def group_regions(
                 holds(boxes[beside], centres[top] / areas[top]) or areas[top] < FRINGE * areas[first[beside]]
             ):
                 group[region] = first[beside]
+            visible[group[region]] |= _is_visible(contrasts[region], steps[region], sums[region, 1] / sums[region, 0])
+    for region in range(count):
+        group[region] = group[region] if visible[group[region]] else -1
     return group
+
+
+@inlined
+def _is_visible(contrast: float, step: float, lightness: float) -> bool:
+    lit = min(max(lightness / WELL_LIT, DIMMEST), 1.0)
+    return min(contrast, step) > lit * FAINTEST_EDGE or contrast > lit * SOFT_CONTRAST
 
 
 @inlined

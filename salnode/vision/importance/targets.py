@@ -82,7 +82,9 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     objects, (height, width) = scene.objects, segments.labels.shape
     if by_objects:
         votes = objects.of_region, objects.boxes, objects.kinds, planes.change is not None
-        group = group_regions(*votes, ranked.importance, float(ranking.threshold), *graph, geometry.moments)
+        by_colour = planes.change is None and planes.bodies is None  # if not, a step in either of those will do
+        looks = ranked.importance, float(ranking.threshold), scene.contrasts if by_colour else scene.steps, scene.steps
+        group = group_regions(*votes, *looks, *graph, geometry.moments)
     else:
         group = single_regions(
             ranked.importance, float(ranking.threshold), scene.perimeters, scene.contrasts, scene.steps

@@ -93,7 +93,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
     colour_cost = min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed or partial else np.inf)
     cost = distance + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
-    if not followed:
+    if track.target < 0 or not (followed or partial):
         return cost + size  # type: ignore[no-any-return]
     # An object in plain view keeps its id when it gains or sheds a part.
     drift, seen = centre - track.seen_centre, track.seen_bounds

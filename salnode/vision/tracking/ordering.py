@@ -9,8 +9,6 @@ from salnode.vision.tracking.tracks import TRACK
 
 SURE, LIKELY, FADED = 1.3, 0.2, -0.6
 """Log odds above the threshold at which a track joins the path at once, joins it after `CONFIRM_S`, and leaves it."""
-SURE_AT_EDGE = 2 * SURE
-"""For a newcomer that the frame cuts off, since the network sees only a part of it."""
 GRACE_S = 0.09
 """A confirmed track stays on the path through a miss this short."""
 OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
@@ -24,7 +22,7 @@ def in_path_order(
     """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above.
 
     What is found `by_change` is seldom missed or imagined, so it has no grace, and waits only while it is doubted.
-    Maps that are `carried` over from an earlier frame are no new evidence, so they confirm nothing.
+    Maps that are `carried` over from an earlier frame lack what is coming into view, so they confirm no cut track.
     """
     ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
     for count, track in enumerate(tracks):
@@ -48,10 +46,10 @@ def in_path_order(
                 0
                 if fresh or linger_s or (by_change and track.apart)
                 else np.inf
-                if carried
+                if carried and track.cut
                 else LIKELY
                 if confirmed
-                else (SURE_AT_EDGE if track.cut else SURE)
+                else SURE
                 if track.apart
                 else np.inf
             )

@@ -71,15 +71,15 @@ class Tracker:
         Gives the targets that the tracks now index.
         """
         tracks, labels, oriented = self.tracks, scene.open_labels, pose is not None
-        height, width = labels.shape
+        (height, width), carried = labels.shape, scene.planes.carried
         if len(tracks):
             shifts = camera_shifts(tracks, turned, camera, height, width)
             tracks = predict(tracks, shifts, elapsed_s, float(settings.memory_s), float(settings.recall_s))
             match(tracks, targets.table, held, height, width, oriented, elapsed_s)
             if scene.planes.change is not None:
                 targets = Targets(*resolve_occlusions(tracks, *targets, labels, elapsed_s))
-            _update(tracks, *targets, labels, camera, oriented, elapsed_s, float(settings.half_life_s))
-        if scene.planes.change is not None or not scene.planes.carried:
+            _update(tracks, *targets, labels, camera, oriented, carried, elapsed_s, float(settings.half_life_s))
+        if not carried:
             known, since_s = len(tracks), elapsed_s * (not self.fresh)
             tracks = _with_newcomers(tracks, targets.table, self.next_id, camera, height, width, since_s)
             self.next_id += len(tracks) - known
@@ -90,9 +90,14 @@ class Tracker:
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
         by_change = scene.planes.change is not None
-        carried = scene.planes.carried and not by_change
         self.tracks = in_path_order(
-            self.tracks, scene.open_labels, self.fresh, by_change, carried, elapsed_s, float(settings.linger_s)
+            self.tracks,
+            scene.open_labels,
+            self.fresh,
+            by_change,
+            scene.planes.carried,
+            elapsed_s,
+            float(settings.linger_s),
         )
         self.fresh = False
 
@@ -126,10 +131,14 @@ def _update(
     labels: Ints,
     camera: Floats,
     oriented: bool,
+    carried: bool,
     elapsed_s: float,
     half_life_s: float,
 ) -> None:
-    """Correct each track that has a target. A hidden one's point coasts."""
+    """Correct each track that has a target. A hidden one's point coasts.
+
+    Maps that are `carried` from an earlier frame lack what has come into view since, so a cut track stays cut.
+    """
     pan = _pan(camera, labels.shape[0], labels.shape[1], elapsed_s)
     for track in tracks:
         if track.target < 0:
@@ -140,7 +149,8 @@ def _update(
             if other.target < 0 and other.apart and other.in_view_s > CONFIRM_S:
                 shared |= holds(target.bounds, other.centre)
         # A sighting that is shared with a hidden track says little of this one's own look or course.
-        was_cut, track.cut = track.cut, is_cut(target.bounds, labels.shape[0], labels.shape[1])
+        was_cut = track.cut
+        track.cut = is_cut(target.bounds, labels.shape[0], labels.shape[1]) or (carried and was_cut)
         note_growth(track, target, track.pan if oriented else pan, not (shared or was_cut or track.cut))
         if track.held or not (shared and abs(math.log(target.area / track.area)) > MERGED):
             _correct(track, target)

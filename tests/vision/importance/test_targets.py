@@ -31,7 +31,7 @@ def test_a_patch_joins_the_object_whose_box_it_is_in_and_is_otherwise_its_own():
     moments[:, 0] = 10 * (5 + 10 * np.arange(6))
     things, importance = np.eye(4, dtype=np.float32)[[3, 3]], (np.arange(6) != 3).astype(np.float32)
     for only_people_part, expected in ((False, [0, 0, 1, 2, 3, 3]), (True, [0, 0, 0, 2, 3, 3])):
-        graph = sums, pairs, borders, moments
+        graph = sums[:, 0].copy(), sums[:, 0].copy(), sums, pairs, borders, moments
         group = grouping.group_regions(voted, boxes, things, only_people_part, importance, 0.5, *graph)
         assert group[3] == -1 and same_partition(group, expected)
 
