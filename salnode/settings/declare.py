@@ -12,7 +12,7 @@ from msgspec import Meta, Struct, inspect
 T = TypeVar("T")
 
 
-class Section(Struct, frozen=True, forbid_unknown_fields=True):
+class Section(Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
     """A table of settings."""
 
 

@@ -9,10 +9,8 @@ from salnode.settings import Settings
 from salnode.vision.contours.energy import grey_energy
 from salnode.vision.contours.thresholds import threshold_map
 from salnode.vision.image import as_bgr, check_image, working_size
-from salnode.vision.segmentation import regions_of
-from salnode.vision.segmentation.density import find_modes
+from salnode.vision.segmentation import cluster_samples, regions_of
 from salnode.vision.segmentation.features import pixel_features, to_lab
-from salnode.vision.segmentation.sampling import take_samples
 from salnode.vision.segmentation.tree import ClusterTree
 from salnode.vision.shrink import shrink
 
@@ -29,8 +27,8 @@ class ClusterHierarchy:
         """The picture at the working size."""
         self._lab = to_lab(self.image_bgr, 0)
         self._features = pixel_features(self._lab, self._settings)
-        points, self._owner = take_samples(self._features, self._settings)
-        self._tree = ClusterTree(points, find_modes(points, self._settings), self._settings.min_area)
+        (points, self._owner), modes, _ = cluster_samples(self._features, self._settings)
+        self._tree = ClusterTree(points, modes, self._settings.min_area)
 
     @property
     def most_clusters(self) -> int:
@@ -39,8 +37,8 @@ class ClusterHierarchy:
 
     def cut(self, clusters: int) -> Bytes:
         """Each working pixel's region, after clean-up, at this many clusters. A cluster may be several regions."""
-        clustered = self._tree.cut(clusters).take(self._owner)
-        return regions_of(clustered, self._features, self._lab, self._settings).labels.astype(np.uint8)
+        segments = regions_of(self._owner, self._tree.cut(clusters), self._features, self._lab, self._settings)
+        return segments.labels.astype(np.uint8)
 
     def best_count(self, index: str) -> int:
         """The number of clusters that the `hubert` or the `pauwels-frederix` index chooses."""

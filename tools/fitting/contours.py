@@ -45,7 +45,7 @@ def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> 
     found = find_candidates(
         cues.lab, Scene(segment(cues.guided_lab, settings.segmentation), settings.ranking, cues.planes)
     )
-    ours = KDTree((found.ridges.points + 0.5) * image.shape[1::-1] / size - 0.5)
+    ours = KDTree((found.chains.ridges.points + 0.5) * image.shape[1::-1] / size - 0.5)
     drawn = np.zeros((len(drawings), ours.n + 1))
     for row, drawing in zip(drawn, drawings, strict=True):
         row[

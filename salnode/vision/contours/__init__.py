@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from salnode.arrays import Bools, Bytes, Floats, Ints
+from salnode.arrays import Bytes, Floats, Ints
 from salnode.settings.sections import Contours
 from salnode.vision.contours.energy import frame_sigma, grey_energy
-from salnode.vision.contours.support import contour_logits, find_candidates
+from salnode.vision.contours.support import contour_logits, find_candidates, pool_along
 from salnode.vision.contours.thresholds import SLOPE, noise_floor, threshold_map
-from salnode.vision.contours.tracing import Chains, Polylines, Ridges, find_ridges, link, strong_stretches
+from salnode.vision.contours.tracing import Chains, Polylines, find_chains, strong_stretches
 from salnode.vision.importance.scene import Scene
 from salnode.vision.kernels import kernel, unsigned
 from salnode.vision.nn.runtime import Network
@@ -22,18 +22,10 @@ def energy_contours(image_bgr: Bytes, scene: Scene, settings: Contours) -> Polyl
     """Sarma's contours: the ridges of grey-level energy that pass his threshold."""
     planes = grey_energy(image_bgr)
     energy = planes[2]
-    ridges = find_ridges(planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile))
-    logits = np.zeros(len(ridges.pixels), np.float32)  # every ridge point is strong enough
-    return _trace(
-        ridges,
-        link(ridges, energy.shape),
-        logits,
-        0.0,
-        energy,
-        noise_floor(energy, frame_sigma(energy)),
-        scene,
-        settings,
-    )
+    chains = find_chains(planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile))
+    logits = np.zeros((len(chains.ridges.pixels), 1), np.float32)  # every ridge point is strong enough
+    floor = noise_floor(energy, frame_sigma(energy))
+    return _trace(chains, logits, 0.0, energy, floor, scene.open_labels, settings.shortest)
 
 
 def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Contours) -> Polylines:
@@ -41,34 +33,19 @@ def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Conto
     strictness = settings.threshold / SLOPE
     found = find_candidates(lab, scene, strictness)
     logits, handicap = contour_logits(network, found), 2 * math.log(strictness)
-    return _trace(found.ridges, found.chains, logits, handicap, found.energy, found.noise_floor, scene, settings)
-
-
-def _trace(
-    ridges: Ridges,
-    chains: Chains,
-    logits: Floats,
-    handicap: float,
-    energy: Floats,
-    floor: float,
-    scene: Scene,
-    settings: Contours,
-) -> Polylines:
-    weak, strong = _graded(ridges.pixels, logits, handicap, energy, floor, scene.open_labels)
-    return Polylines(*strong_stretches(ridges.points, *chains, weak, strong, settings.shortest))
+    return _trace(found.chains, logits, handicap, found.energy, found.noise_floor, scene.open_labels, settings.shortest)
 
 
 @kernel
-def _graded(
-    pixels: Ints, logits: Floats, handicap: float, energy: Floats, floor: float, open_labels: Ints
-) -> tuple[Bools, Bools]:
-    """The points at which a contour may go on, and those at which one may start."""
+def _trace(
+    chains: Chains, logits: Floats, handicap: float, energy: Floats, floor: float, open_labels: Ints, shortest: int
+) -> Polylines:
+    """Hysteresis on each point's log odds, which are the first column of `logits`, pooled along its chain."""
+    pixels, pooled = chains.ridges.pixels, pool_along(logits, chains.starts)
     weak, strong = np.empty(len(pixels), np.bool_), np.empty(len(pixels), np.bool_)
     strengths, labels = energy.reshape(-1), open_labels.reshape(-1)
     for point in range(len(pixels)):
-        pixel, logit = unsigned(pixels[point]), logits[point] - handicap
-        weak[point], strong[point] = (
-            (logit > WEAK) & (labels[pixel] >= 0),
-            (logit > STRONG) & (strengths[pixel] > floor),
-        )
-    return weak, strong
+        pixel, logit = unsigned(pixels[point]), pooled[point] - handicap
+        weak[point] = (logit > WEAK) & (labels[pixel] >= 0)
+        strong[point] = (logit > STRONG) & (strengths[pixel] > floor)
+    return strong_stretches(chains, weak, strong, shortest)

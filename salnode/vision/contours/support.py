@@ -7,13 +7,14 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.contours.energy import colour_energy, frame_sigma
 from salnode.vision.contours.thresholds import SLOPE, WINDOW, local_power, noise_floor, oed_threshold
-from salnode.vision.contours.tracing import Chains, Ridges, find_ridges, link
+from salnode.vision.contours.tracing import Chains, Ridges, find_chains
 from salnode.vision.importance.scene import Scene
-from salnode.vision.kernels import f32, inlined, kernel, signed, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, signed, substage, unsigned
 from salnode.vision.kernels.graphs import squared_distance
 from salnode.vision.kernels.planes import box_mean, halved, resized
 from salnode.vision.kernels.simd import LANES, load, store
 from salnode.vision.nn.runtime import Network, Shape
+from salnode.vision.nn.tiles import PIXELS
 
 LENIENCE = 0.63
 """Candidates pass the local threshold at this share of its slope and floor; the fitted function decides the rest."""
@@ -70,14 +71,13 @@ NEAR, FAR = 1.7, 4.5
 _COSINE, _SINE, _OVER_LOCAL, _LIGHTNESS_STEP = range(4)
 """The columns of the running sums along chains. The cosine and sine are of twice the normal's angle."""
 SHAPE = Shape(CUES, 1, 1)
-ROW = 256
-"""Points go through the network as a picture this wide."""
+ROW = 36 * PIXELS
+"""Points go through the network as a picture this wide, which is a whole number of its tiles."""
 ALONG = 6
 """Points to either side along a chain over which evidence is pooled."""
 
 
 class Candidates(NamedTuple):
-    ridges: Ridges
     chains: Chains
     energy: Floats
     noise_floor: float
@@ -89,35 +89,31 @@ def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candi
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
     assert scene.planes.context is not None and scene.planes.outline is not None
     known = scene.planes.context, scene.planes.outline, scene.segments.labels, scene.means, scene.areas
-    fine, overall, floor, least, half, coarse, power, busy = _energies(lab, min(strictness, 1.0))
-    ridges = find_ridges(fine, least)
-    chains = link(ridges, least.shape)
-    cues = _with_chain_cues(
-        _describe(ridges.pixels, ridges.points, ridges.normals, fine, overall, half, coarse, power, busy, *known),
-        ridges.normals,
-        *chains,
-    )
-    return Candidates(ridges, chains, fine[2], floor, cues)
+    return _find_candidates(lab, min(strictness, 1.0), *known)
 
 
 @kernel
-def _energies(lab: Floats, strictness: float) -> tuple[Floats, float, float, Floats, Floats, Floats, Floats, Floats]:
-    """The energy, its σ, its noise floor and a candidate's least; then the half-size planes that `_describe` takes."""
+def _find_candidates(
+    lab: Floats, strictness: float, context: Floats, outline: Floats, labels: Ints, means: Floats, areas: Floats
+) -> Candidates:
     fine = colour_energy(lab)
     energy, half, pooled = fine[2], halved(lab), halved(fine[2:3])[0]
-    overall, local = frame_sigma(energy), local_power(pooled, signed(BROAD_WINDOW))
+    overall, power = frame_sigma(energy), local_power(pooled, signed(BROAD_WINDOW))
     floor = noise_floor(energy, overall)
-    least = resized(oed_threshold(local, overall, SLOPE, LENIENCE * strictness, floor / 2), lab.shape[1], lab.shape[2])
+    least = resized(oed_threshold(power, overall, SLOPE, LENIENCE * strictness, floor / 2), lab.shape[1], lab.shape[2])
+    chains = find_chains(fine, least)
     for y in range(len(pooled)):
         for x in range(pooled.shape[1]):
             pooled[y, x] = np.sqrt(pooled[y, x])
-    return fine, overall, floor, least, half, colour_energy(half), local, box_mean(pooled, signed(3))
+    coarse, busy = colour_energy(half), box_mean(pooled, signed(3))
+    cues = _describe(chains.ridges, fine, overall, half, coarse, power, busy, context, outline, labels, means, areas)
+    return Candidates(chains, energy, floor, _with_chain_cues(cues, chains.ridges.normals, chains.starts))
 
 
 def contour_logits(network: Network, candidates: Candidates) -> Floats:
-    """Each ridge point's log odds of being a contour that a person would draw, pooled along its chain."""
+    """In the first column: each ridge point's log odds of being a contour that a person would draw."""
     outputs = network(candidates.cues.reshape(-1, ROW, CUES))[0]
-    return pool_along(outputs.reshape(-1, outputs.shape[2])[: len(candidates.ridges.pixels), 0], *candidates.chains)
+    return outputs.reshape(-1, outputs.shape[2])
 
 
 @inlined
@@ -126,11 +122,9 @@ def _beside(x: float, y: float, dx: float, dy: float, height: int, width: int) -
     return unsigned(min(max(row, 0), height - 1)), unsigned(min(max(column, 0), width - 1))
 
 
-@kernel
+@substage
 def _describe(
-    pixels: Ints,
-    points: Floats,
-    normals: Floats,
+    ridges: Ridges,
     fine: Floats,
     overall: float,
     half: Floats,
@@ -147,7 +141,7 @@ def _describe(
 
     At half size are: L*a*b*, its `coarse` energy, the local `power`, and how `busy` it is.
     """
-    height, width = labels.shape
+    (pixels, points, normals), (height, width) = ridges, labels.shape
     cues = np.empty((len(pixels), CUES), np.float32)
     near, far, zero = f32(NEAR), f32(FAR), f32(0)
     for point in range(len(pixels)):
@@ -187,22 +181,22 @@ def _describe(
     return cues
 
 
-@kernel
-def _with_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) -> Bytes:
+@substage
+def _with_chain_cues(cues: Floats, normals: Floats, starts: Ints) -> Bytes:
     """Fill in the cues from `CHAIN_LENGTH` on, as box filters along each chain, and give all cues as bytes."""
-    running = np.zeros((len(order) + 1, 4), np.float32)
-    for place in range(len(order)):
-        point = unsigned(order[place])
+    running, cosine, sine, over_local, step = np.empty((len(cues) + 1, 4), np.float32), f32(0), f32(0), f32(0), f32(0)
+    running[0] = 0
+    for point in range(len(cues)):
         dx, dy = normals[point, 0], normals[point, 1]
-        running[place + 1, _COSINE] = running[place, _COSINE] + dx * dx - dy * dy
-        running[place + 1, _SINE] = running[place, _SINE] + (dx + dx) * dy
-        running[place + 1, _OVER_LOCAL] = running[place, _OVER_LOCAL] + cues[point, OVER_LOCAL]
-        running[place + 1, _LIGHTNESS_STEP] = running[place, _LIGHTNESS_STEP] + cues[point, LIGHTNESS_STEP]
+        running[point + 1, _COSINE] = cosine = cosine + (dx * dx - dy * dy)
+        running[point + 1, _SINE] = sine = sine + (dx + dx) * dy
+        running[point + 1, _OVER_LOCAL] = over_local = over_local + cues[point, OVER_LOCAL]
+        running[point + 1, _LIGHTNESS_STEP] = step = step + cues[point, LIGHTNESS_STEP]
     for chain in range(len(starts) - 1):
         begin, end = starts[chain], starts[chain + 1]
         for place in range(begin, end):
             first, last = unsigned(max(place - ALONG, begin)), unsigned(min(place + ALONG + 1, end))
-            point, share = unsigned(order[place]), f32(1) / f32(last - first)
+            point, share = unsigned(place), f32(1) / f32(last - first)
             cosine = running[last, _COSINE] - running[first, _COSINE]
             sine = running[last, _SINE] - running[first, _SINE]
             cues[point, CHAIN_LENGTH] = f32(end - begin) / f32(end - begin + HALFWAY_LENGTH)
@@ -217,14 +211,15 @@ def _with_chain_cues(cues: Floats, normals: Floats, order: Ints, starts: Ints) -
     return levels.reshape(-1, CUES)
 
 
-@kernel
-def pool_along(values: Floats, order: Ints, starts: Ints) -> Floats:
-    """Each point's mean of `values` over the points of its chain within `ALONG` of it."""
-    running, pooled = np.zeros(len(order) + 1), np.empty(len(values), np.float32)
-    for place in range(len(order)):
-        running[place + 1] = running[place] + values[order[place]]
+@substage
+def pool_along(values: Floats, starts: Ints) -> Floats:
+    """Each point's mean of the first column of `values`, over the points of its chain within `ALONG` of it."""
+    running, pooled, total = np.zeros(starts[-1] + 1), np.empty(starts[-1], np.float32), 0.0
+    for point in range(len(pooled)):
+        running[point + 1] = total = total + values[point, 0]
     for chain in range(len(starts) - 1):
-        for place in range(starts[chain], starts[chain + 1]):
-            first, last = max(place - ALONG, starts[chain]), min(place + ALONG + 1, starts[chain + 1])
-            pooled[order[place]] = (running[last] - running[first]) / (last - first)
+        begin, end = starts[chain], starts[chain + 1]
+        for point in range(begin, end):
+            first, last = unsigned(max(point - ALONG, begin)), unsigned(min(point + ALONG + 1, end))
+            pooled[unsigned(point)] = f32(running[last] - running[first]) / f32(last - first)
     return pooled

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
-from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, substage, unsigned
 from salnode.vision.kernels.picking import marked
 from salnode.vision.kernels.simd import LANES, fill, load, store, where_less
 
 
 class Ridges(NamedTuple):
-    """Points on ridges of energy, in reading order."""
+    """Points on ridges of energy."""
 
     pixels: Ints
     """Flat indices."""
@@ -22,19 +22,30 @@ class Ridges(NamedTuple):
 
 
 class Chains(NamedTuple):
-    order: Ints
-    """Indices of ridge points, chain after chain. A closed chain ends on its first point."""
+    ridges: Ridges
+    """Chain after chain. A closed chain ends on its first point."""
     starts: Ints
-    """Where each chain starts in `order`, and where the last ends."""
-
-
-def find_ridges(planes: Floats, least: Floats) -> Ridges:
-    """Of `oriented_energy`: the pixels above `least` whose energy is no lower than to either side of their contour."""
-    return Ridges(*_thin(planes, least))
+    """Where each chain starts, and where the last ends."""
 
 
 @kernel
-def _thin(planes: Floats, least: Floats) -> tuple[Ints, Floats, Floats]:
+def find_chains(planes: Floats, least: Floats) -> Chains:
+    """The ridges of `oriented_energy` that are above `least`, linked along their contours."""
+    found = find_ridges(planes, least)
+    order, starts = _follow(_choose_partners(found, least.shape[0], least.shape[1]))
+    pixels = np.empty(len(order), np.int32)
+    points, normals = np.empty((len(order), 2), np.float32), np.empty((len(order), 2), np.float32)
+    for place in range(len(order)):
+        point = unsigned(order[place])
+        pixels[place] = found.pixels[point]
+        for axis in range(2):
+            points[place, axis], normals[place, axis] = found.points[point, axis], found.normals[point, axis]
+    return Chains(Ridges(pixels, points, normals), starts)
+
+
+@substage
+def find_ridges(planes: Floats, least: Floats) -> Ridges:
+    """In reading order: the pixels above `least` whose energy is no lower than to either side of their contour."""
     height, width = least.shape
     size, zero, whole = height * width, fill(0), fill(1)
     shifts, last = np.zeros(size, np.float32), size - width - 1 - LANES  # 1 more than a peak's shift, or else 0
@@ -68,7 +79,7 @@ def _thin(planes: Floats, least: Floats) -> tuple[Ints, Floats, Floats]:
         points[point, 0], points[point, 1] = f32(x) + way * across, f32(y) + way * down
         length = np.sqrt(one + lean * lean)
         normals[point, 0], normals[point, 1] = across / length, down / length
-    return pixels, points, normals
+    return Ridges(pixels, points, normals)
 
 
 @inlined
@@ -79,18 +90,13 @@ def _beside(energy: Floats, at: int, way: int, width: int, cosines: Any, sines: 
     return straight + leans * (where_less(sines, fill(0), rising, load(energy, at + way * (width + 1))) - straight)
 
 
-def link(ridges: Ridges, shape: tuple[int, ...]) -> Chains:
-    """Join each point to the next one along its contour on either side, where that one chooses it too."""
-    return Chains(*_follow(_choose_partners(*ridges, *shape)))
-
-
-@kernel
-def _choose_partners(pixels: Ints, points: Floats, normals: Floats, height: int, width: int) -> Ints:
+@substage
+def _choose_partners(ridges: Ridges, height: int, width: int) -> Ints:
     """(points, 2): the best neighbour behind and ahead of each point if the choice is mutual, or else -1.
 
     Until then points are numbered from 1 and prices are negative, so that 0 means none.
     """
-    at = np.zeros(height * width, np.int32)
+    (pixels, points, normals), at = ridges, np.zeros(height * width, np.int32)
     pairs = np.empty((4 * len(pixels) + 1, 2), np.int32)
     count = 0
     for point in range(len(pixels)):
@@ -121,11 +127,14 @@ def _choose_partners(pixels: Ints, points: Floats, normals: Floats, height: int,
     return links
 
 
-@kernel
+@substage
 def _follow(links: Ints) -> tuple[Ints, Ints]:
+    """The points that have a link, chain after chain; and `Chains.starts`."""
     count = len(links)
     order, starts = np.empty(2 * count, np.int32), np.empty(count + 1, np.int32)
-    seen = np.zeros(count, np.int32)
+    seen = np.empty(count, np.int32)
+    for point in range(count):
+        seen[point] = max(links[point, 0], links[point, 1]) < 0
     length = chains = 0
     for loops in range(2):  # open chains from their ends; what is then left is closed
         for first in range(count):
@@ -151,32 +160,31 @@ class Polylines(NamedTuple):
     """Where each line starts in `points`, and where the last ends."""
 
 
-@kernel
-def strong_stretches(
-    points: Floats, order: Ints, starts: Ints, weak: Bools, strong: Bools, shortest: int
-) -> tuple[Floats, Ints]:
-    """The fields of `Polylines`: each unbroken stretch of `weak` points along a chain that holds a `strong` one.
+@substage
+def strong_stretches(chains: Chains, weak: Bools, strong: Bools, shortest: int) -> Polylines:
+    """Each unbroken stretch of `weak` points along a chain that holds a `strong` one.
 
     A ridge runs right through its last pixels, so an open line gains half a step at each end.
     """
-    lines, line_starts = np.empty((2 * len(order), 2), np.float32), np.zeros(len(order) + 1, np.int32)
+    (pixels, points, _), starts = chains
+    lines, line_starts = np.empty((2 * len(points), 2), np.float32), np.zeros(len(points) + 1, np.int32)
     count = length = 0
     for chain in range(len(starts) - 1):
         first, anchored = starts[chain], False
         for end in range(starts[chain], starts[chain + 1] + 1):
-            if end < starts[chain + 1] and weak[order[end]]:
-                anchored |= strong[order[end]]
+            if end < starts[chain + 1] and weak[unsigned(end)]:
+                anchored |= strong[unsigned(end)]
                 continue
             if anchored and end - first >= shortest:
-                tip = int(order[first] != order[end - 1])
+                tip = int(pixels[first] != pixels[end - 1])
                 last = length + end - first + 2 * tip - 1
-                for axis in range(2):
-                    for place in range(first, end):
-                        lines[length + tip + place - first, axis] = points[order[place], axis]
-                    if tip:
-                        lines[length, axis] = 1.5 * lines[length + 1, axis] - 0.5 * lines[length + 2, axis]
-                        lines[last, axis] = 1.5 * lines[last - 1, axis] - 0.5 * lines[last - 2, axis]
+                for place in range(first, end):
+                    into, point = unsigned(length + tip + place - first), unsigned(place)
+                    lines[into, 0], lines[into, 1] = points[point, 0], points[point, 1]
+                for axis in range(2 * tip):
+                    lines[length, axis] = 1.5 * lines[length + 1, axis] - 0.5 * lines[length + 2, axis]
+                    lines[last, axis] = 1.5 * lines[last - 1, axis] - 0.5 * lines[last - 2, axis]
                 count, length = count + 1, last + 1
                 line_starts[count] = length
             first, anchored = end + 1, False
-    return lines[:length], line_starts[: count + 1]
+    return Polylines(lines[:length], line_starts[: count + 1])

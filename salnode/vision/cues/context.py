@@ -8,7 +8,7 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.vision.kernels import f32, kernel, signed, unsigned
-from salnode.vision.kernels.planes import dilated, resized
+from salnode.vision.kernels.planes import dilated, resize_into
 from salnode.vision.kernels.sigmoid import exponential
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.nn.runtime import Activations, Network, Shape
@@ -148,11 +148,11 @@ def _activate(outputs: Floats) -> None:
 
 
 @kernel
-def as_planes(cells: Floats, width: int, height: int) -> tuple[Floats, ...]:
-    """The first six of the `Planes`, at this size."""
+def as_planes(cells: Floats, width: int, height: int) -> Floats:
+    """(6, height, width): the first six of the `Planes`."""
     rows, columns, _ = cells.shape
     salient, coarse = np.empty((2 * rows, 2 * columns), np.float32), np.empty((5, rows, columns), np.float32)
-    outline, gaze, on_object, person, centres = coarse[0], coarse[1], coarse[2], coarse[3], coarse[4]
+    on_object, gaze, person, outline, centres = coarse[0], coarse[1], coarse[2], coarse[3], coarse[4]
     for y in range(rows):
         for x in range(columns):
             for quarter in range(4):
@@ -168,11 +168,8 @@ def as_planes(cells: Floats, width: int, height: int) -> tuple[Floats, ...]:
             across = STRIDE * x + SIDE_UNIT / 2 * (cells[y, x, SIDES + 2] - cells[y, x, SIDES]) - INPUT_SIZE[0] / 2
             down = STRIDE * y + SIDE_UNIT / 2 * (cells[y, x, SIDES + 3] - cells[y, x, SIDES + 1]) - INPUT_SIZE[1] / 2
             centres[y, x] = on_object[y, x] * (CENTRE_LIFT + (across + DOWN_SHARE * down) / CENTRE_UNIT)
-    return (
-        resized(salient, height, width),
-        resized(on_object, height, width),
-        resized(person, height, width),
-        resized(outline, height, width),
-        resized(gaze, height, width),
-        resized(centres, height, width),
-    )
+    planes = np.empty((1 + len(coarse), height, width), np.float32)
+    resize_into(planes[0], salient)
+    for plane in range(len(coarse)):
+        resize_into(planes[1 + plane], coarse[plane])
+    return planes

@@ -40,14 +40,12 @@ CLOSER = 4
 
 
 class Shrunk(NamedTuple):
-    """A frame at the sizes that it has been shrunk to so far, and whether it shows anything new."""
+    """A frame, shrunk, and whether it shows anything new."""
 
     frame_bgr: Bytes
     frame_size: tuple[int, int]
     image_bgr: Bytes
     """At the working size."""
-    squeezed_bgr: Bytes | None
-    """At the context network's."""
     change: Change | None
     """`None` unless it was compared with a background."""
     is_new: bool
@@ -146,11 +144,7 @@ class CueExtractor:
         elapsed_s: float,
     ) -> Shrunk:
         """Shrink a frame of `frame_size`, or a reduced copy of it, to the working `size`, and see if it is new."""
-        settings, squeezed, found = self._settings, None, None
-        between = all(size[axis] <= context.INPUT_SIZE[axis] <= frame_size[axis] for axis in range(2))
-        if self._context and between and not self._change:  # it has all the detail needed, and is far quicker to read
-            squeezed = resized(frame_bgr, context.INPUT_SIZE)
-        image_bgr = shrink(frame_bgr if squeezed is None else squeezed, size, skip_rows=True)
+        settings, image_bgr, found = self._settings, shrink(frame_bgr, size, skip_rows=True), None
         self.has_time = True
         self._uncompared_s += elapsed_s
         self._unanalysed_s += elapsed_s
@@ -161,7 +155,7 @@ class CueExtractor:
             found = self._background.step(self._change, image_bgr, ignored, occupancy, self._uncompared_s, absorb_s)
             is_new = due or found.ego.cut or self._follows_motion or not (found.quiet and self._was_quiet)
             self._uncompared_s, self._was_quiet = 0.0, found.quiet
-        return Shrunk(frame_bgr, frame_size, image_bgr, squeezed, found, is_new)
+        return Shrunk(frame_bgr, frame_size, image_bgr, found, is_new)
 
     def extract(self, shrunk: Shrunk, depth_m: Floats | None = None, depth_width: int = 0) -> Cues:
         """Work out the planes of a frame that is new. `depth_m` is at the working size, and came this wide."""
@@ -210,18 +204,18 @@ class CueExtractor:
                 scale = searched.shape[1] / size[0]
                 self._heads = self._describer.step(self.describing, searched, self._heads, scale, elapsed_s)
         if self._context:
-            squeezed = shrunk.squeezed_bgr
-            squeezed = resized(shrunk.frame_bgr, context.INPUT_SIZE) if squeezed is None else squeezed
+            squeezed = resized(shrunk.frame_bgr, context.INPUT_SIZE)
             if self._context.shape != context.SHAPE:
-                self._maps = context_v1.predict_context(self._context, squeezed)
+                maps = context_v1.predict_context(self._context, squeezed)
             elif before is None or (elapsed_s > ALONE_S and not self._change):
-                self._maps, self._stream = context.predict_both_ways(self._context, squeezed), None
+                maps, self._stream = context.predict_both_ways(self._context, squeezed), None
             else:
                 self._stream = self._stream or ContextStream(self._context)
-                self._maps = self._stream.step(squeezed, elapsed_s if follows_on else math.inf)
+                maps = self._stream.step(squeezed, elapsed_s if follows_on else math.inf)
             if motion.flow is not None and motion.kept is not None and before:
-                blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, frames)
-            self._fitted = context.as_planes(self._maps.cells, *size)
+                cells = blend_along_flow(maps.cells, before.cells, motion.flow, motion.kept, frames)
+                maps = ContextMaps(cells, maps.appearance)
+            self._use_maps(maps, size)
 
     def _carry(self, motion: Motion, size: tuple[int, int]) -> None:
         """Move the networks' last results along the flow. Without one, they stay where they are."""
@@ -229,9 +223,12 @@ class CueExtractor:
             return
         self._heads = faces.carried(self._heads, motion.flow, size)
         if before := self._maps:
-            self._maps = before._replace(cells=before.cells.copy())
-            blend_along_flow(self._maps.cells, before.cells, motion.flow, motion.kept, 0)
-            self._fitted = context.as_planes(self._maps.cells, *size)
+            cells = blend_along_flow(before.cells, before.cells, motion.flow, motion.kept, 0)
+            self._use_maps(ContextMaps(cells, before.appearance), size)
+
+    def _use_maps(self, maps: ContextMaps, size: tuple[int, int]) -> None:
+        planes = context.as_planes(maps.cells, *size)
+        self._maps, self._fitted = maps, (*planes, planes[:3])
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = self._settings.segmentation.guidance

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats
-from salnode.vision.kernels import f32, inlined, kernel
+from salnode.vision.kernels import f32, inlined, kernel, substage
 from salnode.vision.kernels.planes import halved
 from salnode.vision.kernels.simd import LANES, fill, horizontal_sum, load, store, where_less
 
@@ -59,6 +59,7 @@ class _Match(NamedTuple):
     """The residuals times the gradients, as vectors still to be summed."""
 
 
+@substage
 def find_flow(pair: Floats) -> tuple[Floats, Floats]:
     """The flow of the first of two 64x48 grey pictures, and the second `pad_edges`."""
     wide, half = pad_edges(pair), halved(pair)
@@ -81,7 +82,7 @@ def pad_edges(planes: Floats) -> Floats:
     return out
 
 
-@kernel
+@substage
 def _whole_shift(pair: Floats) -> Floats:
     """Exhaustive block matching of the whole picture: a flow in which every tile has its best whole-pixel shift."""
     _, height, pitch = pair.shape

@@ -6,7 +6,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
 from salnode.vision.cues.flow import TILE, find_flow, pad_edges, warp
-from salnode.vision.kernels import f32, kernel, signed
+from salnode.vision.kernels import f32, kernel, signed, substage
 from salnode.vision.kernels.decay import decay
 from salnode.vision.kernels.picking import grid_quantile
 from salnode.vision.kernels.planes import box_mean, grey_of, halved, resized
@@ -71,15 +71,29 @@ class MotionEstimator:
         return motion
 
     def _between(self, grey: Floats, before: Floats, elapsed_s: float, half_life_s: float) -> Motion:
-        pair, gain = _match_brightness(grey, before)
-        flow, then = find_flow(pair)
-        camera, camera_flow = fit_camera(flow, pair[0])
-        kept = decay(elapsed_s, half_life_s)
-        lost, factor, shares = _own_motion(pair[0], then, flow, camera_flow, self._factor, FULL_SPEED * elapsed_s, kept)
-        ego = EgoMotion(camera * _AS_SHARES, lost > CUT_SHARE, not 1 / RELIT_GAIN < gain < RELIT_GAIN)
-        sudden, self._lost = lost > SUDDEN_TIMES * self._lost + SUDDEN_SHARE, lost
-        sudden |= abs(camera[0, 2]) + abs(camera[1, 2]) > FAST_PAN
+        camera, pan, gain, lost, factor, flow, shares = _estimate(
+            grey, before, self._factor, elapsed_s, float(half_life_s)
+        )
+        ego = EgoMotion(camera, lost > CUT_SHARE, not 1 / RELIT_GAIN < gain < RELIT_GAIN)
+        sudden, self._lost = lost > SUDDEN_TIMES * self._lost + SUDDEN_SHARE or pan > FAST_PAN, lost
         return Motion(ego) if ego.cut else Motion(ego, factor, flow, shares, sudden)
+
+
+@kernel
+def _estimate(
+    grey: Floats, before: Floats, last_factor: Floats, elapsed_s: float, half_life_s: float
+) -> tuple[Floats, float, float, float, Floats, Floats, Floats]:
+    """`EgoMotion.camera` and its shift in cells; the gain in brightness; the share lost; and the arrays of `Motion`."""
+    pair, gain = _match_brightness(grey, before)
+    flow, then = find_flow(pair)
+    camera, camera_flow = fit_camera(flow, pair[0])
+    half_speed, kept = FULL_SPEED * elapsed_s, decay(elapsed_s, half_life_s)
+    lost, factor, shares = _own_motion(pair[0], then, flow, camera_flow, last_factor, half_speed, kept)
+    pan = abs(camera[0, 2]) + abs(camera[1, 2])
+    for axis in range(2):
+        for term in range(3):
+            camera[axis, term] *= _AS_SHARES[axis, term]
+    return camera, pan, gain, lost, factor, flow, shares
 
 
 @kernel
@@ -91,11 +105,10 @@ def thumbnail(grey: Floats) -> Floats:
 
 def camera_between(grey: Floats, before: Floats) -> Floats:
     """`EgoMotion.camera` from one `thumbnail` to another, judged by the detail of `grey`."""
-    pair = _match_brightness(grey, before)[0]
-    return np.asarray(fit_camera(find_flow(pair)[0], pair[0])[0] * _AS_SHARES, np.float32)
+    return _estimate(grey, before, Motion().factor, 1.0, 0.0)[0]
 
 
-@kernel
+@substage
 def _match_brightness(grey: Floats, before: Floats) -> tuple[Floats, float]:
     """The two pictures, the earlier made as bright as the later; and by how much, as a median over a grid."""
     ratios = np.empty((HEIGHT // 4, WIDTH // 4), np.float32)
@@ -109,7 +122,7 @@ def _match_brightness(grey: Floats, before: Floats) -> tuple[Floats, float]:
     return pair, gain
 
 
-@kernel
+@substage
 def _own_motion(
     grey: Floats, then: Floats, flow: Floats, camera_flow: Floats, last: Floats, half_speed: float, kept: float
 ) -> tuple[float, Floats, Floats]:
@@ -174,7 +187,7 @@ def _blend(factor: Floats, carried: Floats, mismatch: Array, most: float) -> Flo
     return shares
 
 
-@kernel
+@substage
 def fit_camera(flow: Floats, grey: Floats) -> tuple[Floats, Floats]:
     """The (2, 3) affine map from x, y, 1 to the flow that most of the picture's detail shares; and that flow.
 

@@ -13,14 +13,16 @@ class Planes:
     """The chance of being on a salient object."""
     objectness: Floats | None = None
     """The chance of being on any object."""
+    gaze: Floats | None = None
+    """How much people look there."""
     person: Floats | None = None
     """The chance of being on a person."""
     outline: Floats | None = None
     """The chance of being on an object's outline."""
-    gaze: Floats | None = None
-    """How much people look there."""
     centres: Floats | None = None
     """Of any size: how far along a diagonal the centre of its object is, and 0 off objects. Neighbours differ in it."""
+    pooled: Floats | None = None
+    """The first three as one array, so that their means over regions take one pass."""
     motion: Floats | None = None
     change: Floats | None = None
     compared: tuple[Floats, Floats] | None = None

@@ -13,15 +13,15 @@ FURTHEST = 12.0
 
 
 @kernel
-def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, frames: int) -> None:
-    """Mix into `cells`, in place, what the last frame's held where each cell was then.
+def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, frames: int) -> Floats:
+    """`cells`, mixed with what the last frame's held where each cell was then.
 
     `kept` is the share of the past that one frame keeps, at each pixel of the flow's grid. The cells stand for so many
     `frames`: 0 if they hold nothing new, and then what comes into view is empty.
     The flow sees only grey, so a cell that has plainly become salient keeps less.
     """
     rows, columns, _ = cells.shape
-    height, width = kept.shape
+    (height, width), blended = kept.shape, np.empty_like(cells)
     to_row, to_column = f32(rows / height), f32(columns / width)
     grid_x = ((2 * np.arange(columns) + 1) * width // (2 * columns)).astype(np.uint32)
     for row in range(rows):
@@ -44,4 +44,5 @@ def blend_along_flow(cells: Floats, before: Floats, flow: Floats, kept: Floats, 
                 upper += across * (load(before, source + CHANNELS) - upper)
                 lower += across * (load(before, source + (columns + 1) * CHANNELS) - lower)
                 now = load(cells, target) * fill(frames > 0)
-                store(cells, target, now + share * was_in_view * (upper + down * (lower - upper) - now))
+                store(blended, target, now + share * was_in_view * (upper + down * (lower - upper) - now))
+    return blended

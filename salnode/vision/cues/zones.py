@@ -16,6 +16,8 @@ _FINE = 4
 
 def ignored_plane(camera: Camera, size: tuple[int, int]) -> Floats | None:
     """1 at every working pixel that a zone to ignore touches; `None` if there is no such zone."""
+    if not (camera.ignore or camera.zones):
+        return None
     polygons = tuple(zone.points for zone in camera.zones.values() if zone.action == "ignore")
     return _painted(camera.ignore, polygons, *size) if camera.ignore or polygons else None
 

@@ -186,7 +186,15 @@ def likeness(scene: Scene) -> Array | None:
 def gaze(scene: Scene) -> Array | None:
     """How much people look at a region's object, at its best spot; or at the region itself, if it is on none."""
     own = scene.mean_of(scene.planes.gaze)
-    return None if own is None else np.maximum(own, scene.objects.factors[-1])
+    return None if own is None else _greater(own, scene.objects.factors[-1])
+
+
+@kernel
+def _greater(one: Floats, other: Floats) -> Floats:
+    greater = np.empty(len(one), np.float32)
+    for region in range(len(one)):
+        greater[region] = max(one[region], other[region])
+    return greater
 
 
 def _of_kind(kind: int, scene: Scene) -> Array | None:

@@ -20,7 +20,7 @@ from salnode.vision.cues.context import (
     SIDES,
     STRIDE,
 )
-from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, substage, unsigned
 from salnode.vision.kernels.boxes import box_area, iou
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.segmentation import Segments
@@ -66,15 +66,11 @@ def no_objects(regions: int) -> Objects:
 
 def find_objects(segments: Segments, cells: Floats, objectness: Floats, seam: float) -> Objects:
     """`objectness` is each region's mean. The higher `seam` is, the more two votes must differ to be two objects."""
-    sums = pool_votes(cells, segments.labels, segments.graph.size)
-    graph, same_iou = segments.graph, ONE_OBJECT - seam
-    scale = segments.labels.shape[1] / cells.shape[1], len(segments.labels) / len(cells)
-    return Objects(
-        *_cluster_votes(sums, objectness, segments.geometry.moments, graph.sums, graph.pairs, scale, same_iou)
-    )
+    graph, moments = segments.graph, segments.geometry.moments
+    return _find_objects(cells, segments.labels, objectness, moments, graph.sums, graph.pairs, ONE_OBJECT - seam)
 
 
-@kernel
+@substage
 def pool_votes(cells: Floats, labels: Ints, count: int) -> Floats:
     """(regions, POOLED): sums over each region's quarters of cells, each weighted by its quality squared."""
     rows, columns, _ = cells.shape
@@ -102,16 +98,10 @@ def pool_votes(cells: Floats, labels: Ints, count: int) -> Floats:
 
 
 @kernel
-def _cluster_votes(
-    sums: Floats,
-    objectness: Floats,
-    moments: Floats,
-    region_sums: Floats,
-    pairs: Ints,
-    scale: tuple[float, float],
-    same_iou: float,
-) -> tuple[Ints, Floats, Floats, Floats]:
-    """The fields of `Objects`."""
+def _find_objects(
+    cells: Floats, labels: Ints, objectness: Floats, moments: Floats, region_sums: Floats, pairs: Ints, same_iou: float
+) -> Objects:
+    sums, scale = pool_votes(cells, labels, len(moments)), (labels.shape[1] / cells.shape[1], len(labels) / len(cells))
     voters = np.flatnonzero((objectness > ON_OBJECT) & (sums[:, WEIGHT] > 0))
     votes, masses = np.empty((len(voters), 4), np.float32), np.empty(len(voters), np.float32)
     limits = np.empty(len(voters), np.float32)
@@ -153,7 +143,7 @@ def _cluster_votes(
             for kind in range(N_KINDS):
                 factors[kind, region] = kinds[number, kind] * sure
             factors[N_KINDS, region] = totals[number, PEAK_GAZE] / (MOST_GAZE - LEAST_GAZE)
-    return of_region, boxes, kinds, factors
+    return Objects(of_region, boxes, kinds, factors)
 
 
 @inlined

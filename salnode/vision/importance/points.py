@@ -1,11 +1,13 @@
 """The spot to look at on each target."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
+from salnode.vision.cues.planes import Planes
 from salnode.vision.importance.objects import PERSON, THING
-from salnode.vision.importance.scene import Scene
-from salnode.vision.kernels import f32, kernel, unsigned
+from salnode.vision.kernels import f32, substage, unsigned
 
 DEEP, DEEPEST = 0.1, 100
 """A point is deep enough at 2 pixels plus the first times the root of the area. Depths end at the second."""
@@ -18,24 +20,23 @@ ODD_WORTH, FULLY_ODD, PLAIN = 2.0, 50.0, 6.0
 _NONE = np.zeros((0, 0), np.float32)
 
 
-def inner_points(table: Array, group: Ints, logits: Floats, runs: Ints, scene: Scene) -> None:
-    """Set each target's `point` to its pixel that is best in depth, importance, gaze and closeness to its focus.
+class PointCues(NamedTuple):
+    """The planes that draw a point or keep it off. One that is not in use is empty."""
 
-    It is NaN for a target that lies wholly in ignored zones.
-    """
-    planes, (height, width) = scene.planes, scene.segments.labels.shape
-    context, objectness, person, gaze, ignored = (
-        _NONE if plane is None else plane
-        for plane in (planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored)
-    )
-    depths = _depths(runs, group, height, width)
-    _best_pixels(
-        table, group, logits, scene.colours, scene.areas, runs, depths, context, objectness, person, gaze, ignored
-    )
+    context: Floats
+    objectness: Floats
+    person: Floats
+    gaze: Floats
+    ignored: Floats
 
 
-@kernel
-def _depths(runs: Ints, group: Ints, height: int, width: int) -> Bytes:
+def point_cues(planes: Planes) -> PointCues:
+    chosen = planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored
+    return PointCues(*[_NONE if plane is None else plane for plane in chosen])
+
+
+@substage
+def inner_depths(runs: Ints, group: Ints, height: int, width: int) -> Bytes:
     """Each grouped pixel's distance to its group's outline along its row or column, up to `DEEPEST`."""
     owner, depths = np.zeros((height + 2, width), np.uint8), np.zeros((height + 2, width), np.uint8)
     run, top, bottom = 0, height + 1, 0
@@ -58,8 +59,8 @@ def _depths(runs: Ints, group: Ints, height: int, width: int) -> Bytes:
     return depths[1:-1]
 
 
-@kernel
-def _best_pixels(
+@substage
+def set_points(
     table: Array,
     group: Ints,
     logits: Floats,
@@ -67,12 +68,13 @@ def _best_pixels(
     areas: Floats,
     runs: Ints,
     depths: Bytes,
-    context: Floats,
-    objectness: Floats,
-    person: Floats,
-    gaze: Floats,
-    ignored: Floats,
+    cues: PointCues,
 ) -> None:
+    """Set each target's `point` to its pixel that is best in depth, importance, gaze and closeness to its focus.
+
+    It is NaN for a target that lies wholly in ignored zones.
+    """
+    context, objectness, person, gaze, ignored = cues
     best, scores = np.full(len(table), -np.inf, np.float32), np.empty(depths.shape[1], np.float32)
     oddness, variety = np.zeros(len(group), np.float32), np.zeros(len(table), np.float32)
     for target in table:

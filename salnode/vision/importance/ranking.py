@@ -30,13 +30,9 @@ class Ranked(NamedTuple):
 
 def rank_regions(scene: Scene, weights: Weights) -> Ranked:
     """Every factor that has a weight and a value in this frame, and the importance that they add up to."""
-    chosen, names = _weighted(weights), list[str]()
-    factors, used = np.empty((len(chosen), len(scene.areas)), np.float32), np.empty(len(chosen), np.float32)
-    for name, weight in chosen:
-        if (values := FACTORS[name](scene)) is not None:
-            factors[len(names)], used[len(names)] = values, weight
-            names.append(name)
-    factors, used = factors[: len(names)], used[: len(names)]
+    found = {name: values for name in _weighted(weights) if (values := FACTORS[name](scene)) is not None}
+    factors = np.array([*found.values()], np.float32).reshape(len(found), len(scene.areas))
+    names, used = list(found), _weights_of(weights, *found)
     importance, logits = combine(factors, used, scene.ranking)
     if (ignored := scene.mean_of(scene.planes.ignored)) is not None:
         importance *= ignored < 0.5
@@ -44,8 +40,13 @@ def rank_regions(scene: Scene, weights: Weights) -> Ranked:
 
 
 @lru_cache(maxsize=16)
-def _weighted(weights: Weights) -> list[tuple[str, float]]:
-    return [(name, weight) for name, weight in asdict(weights).items() if weight]
+def _weighted(weights: Weights) -> list[str]:
+    return [name for name, weight in asdict(weights).items() if weight]
+
+
+@lru_cache(maxsize=64)
+def _weights_of(weights: Weights, *names: str) -> Floats:
+    return np.array([getattr(weights, name) for name in names], np.float32)
 
 
 def combine(factors: Floats, weights: Floats, ranking: Ranking) -> tuple[Floats, Floats]:

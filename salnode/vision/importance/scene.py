@@ -47,6 +47,9 @@ class Scene:
         self.open_labels = segments.labels if ignored is None else np.where(ignored, np.int32(-1), segments.labels)
         """The labels, with -1 where no point may be."""
         self._means_of: dict[int, Floats] = {}
+        if planes and planes.pooled is not None:
+            keys = id(planes.context), id(planes.objectness), id(planes.gaze)
+            self._means_of = dict(zip(keys, segments.means_of(planes.pooled), strict=True))
         objectness = self.mean_of(self.planes.objectness)
         self.objects = no_objects(graph.size)
         if maps and objectness is not None:

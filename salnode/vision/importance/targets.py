@@ -8,14 +8,17 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.cues.context import APPEARANCE
 from salnode.vision.importance.grouping import group_regions, single_regions
-from salnode.vision.importance.objects import N_KINDS, THING
-from salnode.vision.importance.points import inner_points
+from salnode.vision.importance.objects import N_KINDS, THING, Objects
+from salnode.vision.importance.points import PointCues, inner_depths, point_cues, set_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import Scene
-from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, retyped, substage
 from salnode.vision.kernels.boxes import box_area, is_cut
 from salnode.vision.kernels.sigmoid import sigmoid
+from salnode.vision.kernels.simd import LANES, fill, load, store
+from salnode.vision.segmentation import Segments
 from salnode.vision.segmentation.cleanup import MAX_REGIONS
+from salnode.vision.segmentation.geometry import Geometry
 
 SPARE_TARGETS = 12
 """Beyond the path's length, so that a track just off the path keeps its id."""
@@ -58,7 +61,7 @@ TARGET = np.dtype(
 )
 """In working pixels. Positions are complex numbers, x + iy."""
 MEMBER, CORE_MEMBER = 1, 2
-_ALL_ACTIVE = np.ones(MAX_REGIONS, np.float32)
+_ALL_ACTIVE, _NO_APPEARANCE = np.ones(MAX_REGIONS, np.float32), np.zeros((0, 0, APPEARANCE), np.float32)
 
 
 class Targets(NamedTuple):
@@ -70,6 +73,16 @@ class Targets(NamedTuple):
     """(targets, regions): `MEMBER`, or `CORE_MEMBER` for a region about as important as the one under the point."""
 
 
+class _Regions(NamedTuple):
+    """What is known of each one."""
+
+    logits: Floats
+    activity: Floats
+    gaze: Floats
+    colours: Floats
+    areas: Floats
+
+
 def to_logit(chance: float) -> float:
     chance = min(max(chance, 1e-6), 1 - 1e-6)
     return math.log(chance / (1 - chance))
@@ -77,9 +90,8 @@ def to_logit(chance: float) -> float:
 
 def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     """The regions or objects that stand out."""
-    segments, ranking, planes = scene.segments, scene.ranking, scene.planes
+    segments, ranking, planes, objects = scene.segments, scene.ranking, scene.planes, scene.objects
     graph, geometry, by_objects = segments.graph, segments.geometry, ranking.unit == "objects"
-    objects, (height, width) = scene.objects, segments.labels.shape
     if by_objects:
         votes = objects.of_region, objects.boxes, objects.kinds, planes.change is not None
         by_colour = planes.change is None and planes.bodies is None  # if not, a step in either of those will do
@@ -90,38 +102,49 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
             ranked.importance, float(ranking.threshold), scene.perimeters, scene.contrasts, scene.steps
         )
     activity = scene.mean_of(planes.motion if planes.change is None else planes.change)
-    activity = _ALL_ACTIVE if activity is None else activity
-    regions = graph.sums, geometry.bounds, geometry.moments
-    table = _measure(group, ranked.logits, activity, *regions, objects.of_region, objects.boxes, objects.kinds)
-    limit, threshold = ranking.fixations + SPARE_TARGETS, to_logit(ranking.threshold)
     gaze = ranked.names.index("gaze") if "gaze" in ranked.names else -1
     looked_at, worth = (_ALL_ACTIVE, 0.0) if gaze < 0 else (ranked.factors[gaze], float(ranked.weights[gaze]))
-    table = _most_important(
-        table, group, threshold, by_objects, looked_at, worth * EYE_CATCHING_WORTH, height, width, limit
+    regions = _Regions(
+        ranked.logits, _ALL_ACTIVE if activity is None else activity, looked_at, scene.colours, scene.areas
     )
-    inner_points(table, group, ranked.logits, segments.runs, scene)
-    if scene.maps:
-        _pool_appearance(table, group, segments.runs, scene.maps.appearance, height, width)
-    targets = Targets(table, _members(table, group, ranked.logits, segments.labels))
+    rules = to_logit(ranking.threshold), by_objects, worth * EYE_CATCHING_WORTH, ranking.fixations + SPARE_TARGETS
+    appearance = scene.maps.appearance if scene.maps else _NO_APPEARANCE
+    table, members = _describe_groups(group, regions, segments, objects, point_cues(planes), appearance, *rules)
     if planes.ignored is None:
-        return targets
+        return Targets(retyped(table, TARGET), members)
     clear = np.isfinite(table["point"])
-    return Targets(table[clear], targets.members[clear])
+    return Targets(table[clear], members[clear])
 
 
 @kernel
-def _measure(
+def _describe_groups(
     group: Ints,
-    logits: Floats,
-    activity: Floats,
-    sums: Floats,
-    bounds: Ints,
-    moments: Floats,
-    voted: Ints,
-    boxes: Floats,
-    kinds: Floats,
+    regions: _Regions,
+    segments: Segments,
+    objects: Objects,
+    cues: PointCues,
+    appearance: Floats,
+    threshold: float,
+    size_counts: bool,
+    gaze_worth: float,
+    limit: int,
+) -> tuple[Array, Bytes]:
+    (height, width), runs, logits = segments.labels.shape, segments.runs, regions.logits
+    every = _measure(group, logits, regions.activity, segments.graph.sums, segments.geometry, objects)
+    table = _most_important(every, group, threshold, size_counts, regions.gaze, gaze_worth, height, width, limit)
+    depths = inner_depths(runs, group, height, width)
+    set_points(table, group, logits, regions.colours, regions.areas, runs, depths, cues)
+    if len(appearance):
+        _pool_appearance(table, group, runs, appearance, height, width)
+    return table, _members(table, group, logits, segments.labels)
+
+
+@substage
+def _measure(
+    group: Ints, logits: Floats, activity: Floats, sums: Floats, geometry: Geometry, objects: Objects
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
+    (bounds, moments, _), (voted, boxes, kinds, _) = geometry, objects
     table: Array = np.zeros(len(group), TARGET)
     pulls, solids = np.zeros(len(group)), np.zeros(len(group))
     for region in range(len(group)):
@@ -160,7 +183,7 @@ def _measure(
     return table
 
 
-@kernel
+@substage
 def _most_important(
     table: Array,
     group: Ints,
@@ -198,35 +221,22 @@ def _most_important(
     return chosen[:count]
 
 
-@kernel
+@substage
 def _pool_appearance(table: Array, group: Ints, runs: Ints, features: Floats, height: int, width: int) -> None:
     """Each target's mean of the (rows, columns, APPEARANCE) `features`, scaled to length 1."""
     rows, columns, _ = features.shape
-    cover = np.zeros((len(table), columns), np.float32)
-    sums, to_column, row = np.zeros((len(table), APPEARANCE), np.float32), f32(columns / width), 0
-    for run in range(len(runs) + 1):
-        next_row = runs[run, 1] * rows // height if run < len(runs) else rows
-        if next_row != row:
-            _add_covered(sums, cover, features[row])
-            row = next_row
-        if run < len(runs) and group[runs[run, 0]] >= 0:
-            number = group[runs[run, 0]]
-            for x in range(runs[run, 2], runs[run, 3]):
-                cover[unsigned(number), unsigned(f32(x) * to_column)] += 1
+    sums, cell_width = np.zeros((len(table), APPEARANCE), np.float32), f32(width / columns)
+    for run in range(len(runs)):
+        number, row, start, end = group[runs[run, 0]], runs[run, 1] * rows // height, runs[run, 2], runs[run, 3]
+        for column in range(start * columns // width, (end * columns + width - 1) // width if number >= 0 else 0):
+            covered = fill(min(f32(end), f32(column + 1) * cell_width) - max(f32(start), f32(column) * cell_width))
+            for first in range(0, APPEARANCE, LANES):
+                at, cell = number * APPEARANCE + first, load(features, (row * columns + column) * APPEARANCE + first)
+                store(sums, at, load(sums, at) + covered * cell)
     for number, target in enumerate(table):
         normalise(sums[number])
         for index in range(APPEARANCE):
             target.appearance[index] = sums[number, index]
-
-
-@inlined
-def _add_covered(sums: Floats, cover: Floats, features: Floats) -> None:
-    for number in range(len(cover)):
-        for column in range(cover.shape[1]):
-            if cover[number, column]:
-                weight, cover[number, column] = cover[number, column], 0
-                for index in range(APPEARANCE):
-                    sums[number, index] += weight * features[column, index]
 
 
 @inlined
@@ -239,7 +249,7 @@ def normalise(vector: Floats) -> None:
         vector[index] /= np.sqrt(squares)
 
 
-@kernel
+@substage
 def _members(table: Array, group: Ints, logits: Floats, labels: Ints) -> Bytes:
     members = np.zeros((len(table), len(group)), np.uint8)
     for region, number in enumerate(group):

@@ -6,6 +6,8 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
+from salnode.arrays import Array
+
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Serial and free of the GIL, so that other threads can go on. Infinities keep their meaning.
@@ -23,12 +25,29 @@ f32 = cast(Callable[[Any], float], np.float32)
 
 def kernel(function: F) -> F:
     """Compile `function` on first use, and keep the machine code on disk if anywhere is writable."""
+    return _cached(function, "never")
+
+
+def substage(function: F) -> F:
+    """A kernel that one stage's kernel calls. It is compiled as a part of that one, and not a second time by itself.
+
+    A frame finds the caches cold, and then a call from Python costs as much as a small kernel's work.
+    """
+    return _cached(function, "always")
+
+
+def _cached(function: F, inline: str) -> F:
     try:
-        return cast(F, numba.njit(cache=True, **_OPTIONS)(function))
+        return cast(F, numba.njit(cache=True, inline=inline, **_OPTIONS)(function))
     except RuntimeError:
-        return cast(F, numba.njit(**_OPTIONS)(function))
+        return cast(F, numba.njit(inline=inline, **_OPTIONS)(function))
 
 
 def inlined(function: F) -> F:
-    """Compile a small step into the kernels that call it."""
+    """Compile a small helper into the kernels that call it."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def retyped(records: Array, dtype: "np.dtype[Any]") -> Array:
+    """A kernel's records under our own `dtype`. With the kernel's copy of it, each next call compares every field."""
+    return np.ndarray(len(records), dtype, records)

@@ -1,7 +1,4 @@
-"""Filters on float32 planes, for use inside other kernels, where OpenCV's cannot be called.
-
-A frame finds the caches cold, and then each call from Python costs more than the filtering of so small a picture.
-"""
+"""Filters on float32 planes, for use inside other kernels, where OpenCV's cannot be called."""
 
 from typing import Any
 
@@ -129,14 +126,25 @@ def copy_into(out: Floats, plane: Floats) -> None:
 def resize_into(out: Floats, plane: Floats) -> None:
     """Bilinearly, as `cv2.resize`."""
     (height, width), (rows, columns) = out.shape, plane.shape
-    wide, flat = np.empty((rows, width), np.float32), plane.reshape(-1)
-    lefts, rights, shares = np.empty(width, np.uint32), np.empty(width, np.uint32), np.empty(width, np.float32)
+    blocks, span = (width + LANES - 1) // LANES, min((LANES - 1) * columns // width + 3, columns)
+    # Across, each vector of outputs is a weighted sum of the few inputs that it spans.
+    firsts, shares = np.empty(blocks, np.int64), np.zeros((blocks, span, LANES), np.float32)
     for x in range(width):
-        lefts[x], rights[x], shares[x] = _taps(x, width, columns)
-    for y in range(rows):
-        row, line = flat[y * columns :], wide[y]
-        for x in range(width):
-            line[x] = row[lefts[x]] + shares[x] * (row[rights[x]] - row[lefts[x]])
+        (left, right, share), block, lane = _taps(x, width, columns), x // LANES, x % LANES
+        first = firsts[block] = firsts[block] if lane else min(left, columns - span)
+        shares[block, left - first, lane] += f32(1) - share
+        shares[block, right - first, lane] += share
+    wide = np.empty((rows, blocks * LANES), np.float32)
+    for y in range(0, rows, 2):
+        other = min(y + 1, rows - 1)
+        for block in range(blocks):
+            one = two = fill(0)
+            for tap in range(span):
+                weights = load(shares, (block * span + tap) * LANES)
+                one += weights * broadcast(plane, y * columns + firsts[block] + tap)
+                two += weights * broadcast(plane, other * columns + firsts[block] + tap)
+            store(wide, (y * blocks + block) * LANES, one)
+            store(wide, (other * blocks + block) * LANES, two)
     for y in range(height):
         top, bottom, share = _taps(y, height, rows)
         upper, lower, line = wide[top], wide[bottom], out[y]

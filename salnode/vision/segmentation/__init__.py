@@ -1,17 +1,19 @@
 """Segmentation by sampled density: features, samples, density peaks, their hierarchy, connected regions, clean-up."""
 
+import math
 from typing import NamedTuple
 
 from salnode.arrays import Floats, Ints
 from salnode.settings.sections import Segmentation
+from salnode.vision.kernels import kernel
 from salnode.vision.kernels.graphs import renumbered
 from salnode.vision.segmentation.cleanup import clean_up, remove_thin
-from salnode.vision.segmentation.density import find_modes
+from salnode.vision.segmentation.density import Modes, find_modes
 from salnode.vision.segmentation.features import pixel_features
 from salnode.vision.segmentation.geometry import Geometry, find_runs, measure
 from salnode.vision.segmentation.hierarchy import cut_at_threshold
 from salnode.vision.segmentation.regions import RegionGraph, connect_regions, means_within
-from salnode.vision.segmentation.sampling import take_samples
+from salnode.vision.segmentation.sampling import Grid, Samples, sampling_grid, take_samples
 from salnode.vision.segmentation.tree import ClusterTree
 
 
@@ -26,9 +28,12 @@ class Segments(NamedTuple):
     own_features: int
     """How many of the graph's features are the picture's own. The rest are guides."""
 
+    def means_of(self, planes: Floats) -> Floats:
+        """(planes, regions): each region's mean of each of (planes, height, width)."""
+        return means_within(self.labels, self.crossings, planes, len(self.graph.sums))
+
     def mean_of(self, plane: Floats) -> Floats:
-        """Each region's mean of a (height, width) plane."""
-        return means_within(self.labels, self.crossings, plane, len(self.graph.sums))
+        return self.means_of(plane[None])[0]  # type: ignore[no-any-return]
 
 
 def segment(lab: Floats, settings: Segmentation) -> Segments:
@@ -37,22 +42,48 @@ def segment(lab: Floats, settings: Segmentation) -> Segments:
     Further planes are guides, in ΔE, that regions should not straddle.
     """
     features = pixel_features(lab, settings)
-    samples = take_samples(features, settings)
-    modes = find_modes(samples.points, settings)
-    if settings.index == "threshold" and not settings.clusters:
-        cluster = cut_at_threshold(samples.points, modes, settings.cut)
-    else:
+    samples, modes, cluster = cluster_samples(features, settings)
+    if settings.index != "threshold" or settings.clusters:
         tree = ClusterTree(samples.points, modes, settings.min_area)
         cluster = tree.cut(settings.clusters or tree.best_count(settings.index))
-    return regions_of(renumbered(samples.owner, cluster), features, lab, settings)
+    return regions_of(samples.owner, cluster, features, lab, settings)
 
 
-def regions_of(clusters: Ints, features: Floats, lab: Floats, settings: Segmentation) -> Segments:
-    """The cleaned-up regions of a picture of cluster numbers, which is used up."""
+def cluster_samples(features: Floats, settings: Segmentation) -> tuple[Samples, Modes, Ints]:
+    """The samples, their density peaks, and each one's cluster at `settings.cut`."""
+    grid = sampling_grid(*features.shape[1:], settings.sample_rate)
+    return _cluster(features, grid, float(settings.outlier), float(settings.reach or math.inf), float(settings.cut))
+
+
+@kernel
+def _cluster(features: Floats, grid: Grid, outlier: float, reach: float, cut: float) -> tuple[Samples, Modes, Ints]:
+    samples = take_samples(features, grid, outlier)
+    modes = find_modes(samples.points, reach)
+    return samples, modes, cut_at_threshold(samples.points, modes, cut)
+
+
+def regions_of(owner: Ints, cluster: Ints, features: Floats, lab: Floats, settings: Segmentation) -> Segments:
+    """The cleaned-up regions of a picture of samples' numbers, given each sample's cluster."""
+    limits = settings.min_area * owner.size, settings.keep_contrast or math.inf, settings.alike, settings.weak_border
+    return _regions(owner, cluster, features, lab, *map(float, limits))
+
+
+@kernel
+def _regions(
+    owner: Ints,
+    cluster: Ints,
+    features: Floats,
+    lab: Floats,
+    least_area: float,
+    keep_contrast: float,
+    alike: float,
+    weak: float,
+) -> Segments:
+    clusters = renumbered(owner, cluster)
     remove_thin(clusters, lab)
-    labels, crossings, graph = connect_regions(clusters, features, lab)
-    graph, number = clean_up(graph, labels.size, settings)
-    labels = renumbered(labels, number)
+    pieces, crossings, touching = connect_regions(clusters, features, lab)
+    graph, number = clean_up(touching, least_area, keep_contrast, alike, weak)
+    labels = renumbered(pieces, number)
     runs = find_runs(labels)
-    geometry, guides = Geometry(*measure(runs, graph.size, *labels.shape)), len(lab) - 3
-    return Segments(labels, graph, crossings, runs, geometry, len(features) - guides)
+    geometry = measure(runs, len(graph.sums), labels.shape[0], labels.shape[1])
+    return Segments(labels, graph, crossings, runs, geometry, len(features) - (len(lab) - 3))

@@ -3,8 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.settings.sections import Segmentation
-from salnode.vision.kernels import f32, inlined, kernel, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, substage, unsigned
 from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, root, singletons
 from salnode.vision.kernels.picking import marked
 from salnode.vision.kernels.simd import FAR
@@ -17,7 +16,7 @@ _RELUCTANCE = np.array([0, FAR, 1e6], np.float32)
 """To join a pixel that is kept, that is lost, and that has joined another."""
 
 
-@kernel
+@substage
 def remove_thin(clusters: Ints, lab: Floats) -> None:
     """A morphological opening of each cluster with a 2x2 square, in place.
 
@@ -44,24 +43,19 @@ def remove_thin(clusters: Ints, lab: Floats) -> None:
         flat[pixel], lost[pixel] = flat[best], 1 + (best != pixel)
 
 
-def clean_up(graph: RegionGraph, pixels: int, settings: Segmentation) -> tuple[RegionGraph, Ints]:
+@substage
+def clean_up(
+    graph: RegionGraph, least_area: float, keep_contrast: float, alike: float, weak: float
+) -> tuple[RegionGraph, Ints]:
     """The graph after the three merges, with at most `MAX_REGIONS`, and each old region's number in it."""
-    limits = settings.min_area * pixels, settings.keep_contrast or np.inf, settings.alike, settings.weak_border
-    sums, pairs, borders, number = _clean_up(*graph, *map(float, limits))
-    return RegionGraph(sums, pairs, borders), number
-
-
-@kernel
-def _clean_up(
-    sums: Floats, pairs: Ints, borders: Floats, least_area: float, keep_contrast: float, alike: float, weak: float
-) -> tuple[Floats, Ints, Floats, Ints]:
+    sums, pairs, borders = graph
     number, before = singletons(len(sums)), 0
     while before != len(sums):
         before, small = len(sums), absorb_small(sums, pairs, least_area, keep_contrast)
         sums, pairs, borders = joined(small, number, sums, pairs, borders)
     sums, pairs, borders = joined(join_alike(sums, pairs, alike), number, sums, pairs, borders)
     sums, pairs, borders = joined(join_weakly_parted(len(sums), pairs, borders, weak), number, sums, pairs, borders)
-    return sums, pairs, borders, number
+    return RegionGraph(sums, pairs, borders), number
 
 
 @kernel

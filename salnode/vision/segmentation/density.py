@@ -5,8 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.settings.sections import Segmentation
-from salnode.vision.kernels import inlined, kernel, signed, unsigned
+from salnode.vision.kernels import inlined, kernel, signed, substage, unsigned
 from salnode.vision.kernels.graphs import number_sets, root, squared_distance
 from salnode.vision.segmentation.neighbours import epanechnikov_density, in_order, nearest_neighbours
 
@@ -29,13 +28,9 @@ class Modes(NamedTuple):
     bandwidth: float
 
 
-def find_modes(points: Floats, settings: Segmentation) -> Modes:
-    """Cluster (samples, features) by the density peak that each climbs to."""
-    return Modes(*_find_modes(points, float(settings.reach or np.inf)))
-
-
-@kernel
-def _find_modes(points: Floats, reach: float) -> tuple[Ints, Floats, Ints, Ints, float]:
+@substage
+def find_modes(points: Floats, reach: float) -> Modes:
+    """Cluster (samples, features) by the density peak that each climbs to, in steps no longer than `reach`."""
     k = min(max(MIN_NEIGHBOURS, round(NEIGHBOUR_SHARE * len(points))), len(points) - 1)
     columns, order, bucket = in_order(points)
     neighbours, kth = nearest_neighbours(columns, order, bucket, k, reach)
@@ -43,7 +38,7 @@ def _find_modes(points: Floats, reach: float) -> tuple[Ints, Floats, Ints, Ints,
     density = epanechnikov_density(columns, order, bucket, squared_bandwidth)
     peak, _ = number_sets(climb_to_peaks(points, neighbours, density, PEAK_SPACING**2 * squared_bandwidth))
     cluster, peaks = _number_clusters(relabel_by_majority(peak, neighbours), density)
-    return neighbours, density, cluster, peaks, np.sqrt(squared_bandwidth)
+    return Modes(neighbours, density, cluster, peaks, np.sqrt(squared_bandwidth))
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.vision.kernels import kernel, unsigned
+from salnode.vision.kernels import substage, unsigned
 from salnode.vision.kernels.picking import marked
 
 
@@ -18,7 +18,7 @@ class Geometry(NamedTuple):
     """The length of each region's outline that lies on the frame's edge."""
 
 
-@kernel
+@substage
 def find_runs(labels: Ints) -> Ints:
     """(runs, 4): label, row, first column, and one past the last."""
     height, width = labels.shape
@@ -37,9 +37,8 @@ def find_runs(labels: Ints) -> Ints:
     return runs
 
 
-@kernel
-def measure(runs: Ints, count: int, height: int, width: int) -> tuple[Ints, Floats, Floats]:
-    """The fields of `Geometry`."""
+@substage
+def measure(runs: Ints, count: int, height: int, width: int) -> Geometry:
     bounds = np.empty((count, 4), np.int32)
     moments, frame_border = np.zeros((count, 5), np.float32), np.zeros(count, np.float32)
     for region in range(count):
@@ -55,4 +54,4 @@ def measure(runs: Ints, count: int, height: int, width: int) -> tuple[Ints, Floa
         moments[region, 3] += length * middle * y
         moments[region, 4] += length * (y * y + 1 / 12)
         frame_border[region] += length * ((y == 0) + (y == height - 1)) + (start == 0) + (end == width)
-    return bounds, moments, frame_border
+    return Geometry(bounds, moments, frame_border)

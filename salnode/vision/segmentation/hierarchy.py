@@ -5,20 +5,17 @@ import math
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels import inlined, kernel, substage
 from salnode.vision.kernels.graphs import distinct_pairs, number_sets, renumbered, singletons, squared_distance
 from salnode.vision.segmentation.density import Modes
 
 DISTANCE_WEIGHT = 0.1
 
 
+@substage
 def cut_at_threshold(points: Floats, modes: Modes, cut: float) -> Ints:
     """Each sample's cluster once every merge that scores above `cut` is made."""
-    return _cut(points, modes.neighbours, modes.density, modes.cluster, modes.peaks, float(cut))
-
-
-@kernel
-def _cut(points: Floats, neighbours: Ints, density: Floats, cluster: Ints, peaks: Ints, cut: float) -> Ints:
+    neighbours, density, cluster, peaks, _ = modes
     centres, heights = np.empty((len(peaks), points.shape[1]), np.float32), np.empty(len(peaks), np.float32)
     for number, peak in enumerate(peaks):
         heights[number] = density[peak]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.vision.kernels import inlined, kernel, unsigned
+from salnode.vision.kernels import inlined, kernel, substage, unsigned
 from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered, root, singletons
 from salnode.vision.kernels.picking import marked
 
@@ -27,24 +27,20 @@ class RegionGraph(NamedTuple):
         return self.sums[:, 0]
 
 
+@substage
 def connect_regions(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, Ints, RegionGraph]:
     """Split (height, width) `clusters` into 4-connected regions.
 
     Gives each pixel's region, their `border_pixels`, and their graph.
     """
-    labels, crossings, sums, pairs, borders = _connect(clusters, features, lab)
-    return labels, crossings, RegionGraph(sums, pairs, borders)
-
-
-@kernel
-def _connect(clusters: Ints, features: Floats, lab: Floats) -> tuple[Ints, Ints, Floats, Ints, Floats]:
     runs, parent = join_runs(clusters)
     number, count = number_sets(parent)
     labels = renumbered(runs, number)
     crossings = border_pixels(labels)
     ends, steps = border_steps(labels, crossings, lab.reshape(len(lab), -1))
     pairs, index = distinct_pairs(ends, singletons(count))
-    return labels, crossings, sums_within(labels, crossings, features, count), pairs, add_rows(steps, index, len(pairs))
+    sums = sums_within(labels, crossings, features, count)
+    return labels, crossings, RegionGraph(sums, pairs, add_rows(steps, index, len(pairs)))
 
 
 @inlined
@@ -147,10 +143,10 @@ def sums_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Fl
 
 
 @kernel
-def means_within(labels: Ints, crossings: Ints, plane: Floats, count: int) -> Floats:
-    """Each label's mean of a (height, width) plane."""
-    sums = sums_within(labels, crossings, plane.reshape(1, len(plane), -1), count)
-    means = np.empty(count, np.float32)
-    for label in range(count):
-        means[label] = sums[label, 1] / sums[label, 0]
+def means_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Floats:
+    """(planes, count): each label's mean of each of (planes, height, width)."""
+    sums, means = sums_within(labels, crossings, planes, count), np.empty((len(planes), count), np.float32)
+    for plane in range(len(planes)):
+        for label in range(count):
+            means[plane, label] = sums[label, 1 + plane] / sums[label, 0]
     return means

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.settings.sections import Segmentation
-from salnode.vision.kernels import f32, kernel, signed, unsigned
+from salnode.vision.kernels import f32, kernel, signed, substage, unsigned
 from salnode.vision.kernels.simd import FAR, LANES, broadcast, load, store, tagged, where_less
 
 POSITION_WEIGHT = 10.0
@@ -29,21 +28,25 @@ class Samples(NamedTuple):
     """(height, width): each pixel's sample."""
 
 
-def take_samples(features: Floats, settings: Segmentation) -> Samples:
-    """Sample (features, height, width), with extra samples on small things that the grid misses."""
-    return Samples(*_take_samples(features, *_grid(*features.shape[1:], settings.sample_rate), float(settings.outlier)))
+class Grid(NamedTuple):
+    rows: Ints
+    columns: Ints
+    """The edges of the cells."""
+    cell: float
+    """Their nominal side."""
+    reach: int
+    """Of a seed, in pixels."""
+    mask: int
+    """The bits of a seed's number."""
 
 
 @lru_cache(maxsize=64)
-def _grid(height: int, width: int, rate: float) -> tuple[Ints, Ints, float, int, int]:
-    """The edges of the cells' rows and columns, a cell's nominal side, a seed's reach, and a mask for its number.
-
-    A side that holds few cells may stretch them by up to a half.
-    """
+def sampling_grid(height: int, width: int, rate: float) -> Grid:
+    """A side that holds few cells may stretch them by up to a half."""
     cell = rate**-0.5
     rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
     reach = max(int(REACH * cell + 1), int(np.diff(rows).max()) - 1, int(np.diff(columns).max()) - 1)
-    return rows, columns, cell, reach, (1 << (2 * len(rows) * len(columns)).bit_length()) - 1
+    return Grid(rows, columns, cell, reach, (1 << (2 * len(rows) * len(columns)).bit_length()) - 1)
 
 
 def _cell_edges(length: int, cell: float) -> Ints:
@@ -51,11 +54,10 @@ def _cell_edges(length: int, cell: float) -> Ints:
     return (np.arange(cells + 1) * length // cells).astype(np.int32)
 
 
-@kernel
-def _take_samples(
-    features: Floats, rows: Ints, columns: Ints, cell: float, reach: int, mask: int, outlier: float
-) -> tuple[Floats, Ints]:
-    count, height, width = features.shape
+@substage
+def take_samples(features: Floats, grid: Grid, outlier: float) -> Samples:
+    """Sample (features, height, width), with extra samples on small things that the grid misses."""
+    (count, height, width), (rows, columns, cell, reach, mask) = features.shape, grid
     claims, wide = np.full((height, max(width, LANES)), FAR, np.float32), features
     if width < LANES:
         wide = np.zeros((count, height, LANES), np.float32)
@@ -78,11 +80,9 @@ def _take_samples(
     for y in range(height):
         for x in range(width):
             owners[y, x] = tags[y, x] & mask
-    stride, weight = (
-        3 if cell > 4 else 1,
-        POSITION_WEIGHT / max(height, width),
-    )  # a third of a large cell gives its mean
-    return sample_points(features.reshape(count, -1), owners.reshape(-1), seeds[:taken], stride, width, weight), owners
+    stride, weight = 3 if cell > 4 else 1, POSITION_WEIGHT / max(height, width)  # a third of a large cell has its mean
+    points = sample_points(features.reshape(count, -1), owners.reshape(-1), seeds[:taken], stride, width, weight)
+    return Samples(points, owners)
 
 
 @kernel

@@ -13,6 +13,7 @@ from salnode.vision.cues.motion import EgoMotion
 from salnode.vision.importance.boxed import box_target
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
+from salnode.vision.kernels import retyped
 from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.nn.runtime import Network
 from salnode.vision.tracking.closer_look import look_closer
@@ -20,13 +21,15 @@ from salnode.vision.tracking.doubt import set_doubts
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
 from salnode.vision.tracking.holding import SAME_BOX, Hold
+from salnode.vision.tracking.ordering import on_path
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import camera_shifts
 from salnode.vision.tracking.search import Sought, main_colours
 from salnode.vision.tracking.tracker import Tracker
+from salnode.vision.tracking.tracks import TRACK
 
 RELEASES = ("hold", "look_for", "dismiss")
-_NO_STEERING = Steering()
+_NO_STEERING, _NO_IDS = Steering(), np.zeros(0, np.int64)
 
 
 class Frame(NamedTuple):
@@ -55,7 +58,7 @@ class Attention:
 
     def track(self, frame: Frame, targets: Targets, settings: Settings) -> tuple[Array, Bytes]:
         """The tracks on the path, and the `members` of their targets. Without tracking, ids are ranks."""
-        scene, hold, length = frame.scene, self._hold, settings.ranking.fixations
+        scene, hold = frame.scene, self._hold
         if frame.ego.cut and not frame.pose:
             self.forget()
         if not (len(targets.table) or len(self.tracker.tracks) or self.tracker.fresh):
@@ -81,16 +84,11 @@ class Attention:
                 look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
             set_doubts(tracker.tracks, *scene.planes.compared)
         tracker.rank(scene, frame.elapsed_s, settings.tracking)
-        self._last, ids = (frame, targets), tracker.tracks["id"].tolist()
-        self.known = set(ids) if settings.tracking.enabled else set()
+        dismissed = np.array(list(self._dismissed), np.int64) if self._dismissed else _NO_IDS
+        self._last, (path, ids) = (frame, targets), on_path(tracker.tracks, dismissed, settings.ranking.fixations)
+        self.known = set(ids.tolist()) if settings.tracking.enabled else set()
         self._dismissed &= self.known
-        shown = [
-            row for row, on in enumerate(tracker.tracks["shown"].tolist()) if on and ids[row] not in self._dismissed
-        ]
-        path = shown[:length]
-        path[-1:] = [row for row in shown[length:] if hold and ids[row] == hold.id] or path[-1:]
-        first_rows = not path or path[-1] == len(path) - 1
-        return tracker.tracks[: len(path)] if first_rows else tracker.tracks.take(path), targets.members
+        return retyped(path, TRACK), targets.members
 
     def gaze(self, tracks: Array, path: list[Fixation], elapsed_s: float, settings: Settings) -> Fixation | None:
         """The fixation to look at. `path` has one for each of `tracks`."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from salnode.arrays import Array
 from salnode.vision.cues.context import APPEARANCE
-from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels import inlined, substage
 from salnode.vision.kernels.boxes import box_area, is_cut, shared_area
 from salnode.vision.kernels.simd import LANES, fill, horizontal_sum, load
 from salnode.vision.tracking.prediction import LONGEST_COAST_S
@@ -30,10 +30,11 @@ APPEARANCE_COST, COSTLIEST = 1.2, 2.0
 """The cost of a cosine distance of 1, and the cost that rules a pair out."""
 
 
-@kernel
+@substage
 def match(tracks: Array, targets: Array, held: int, height: int, width: int, oriented: bool, elapsed_s: float) -> None:
     """Set each track's `target`. A held track gets `held`. If `oriented`, the camera's own motion is known exactly."""
-    costs = np.full((len(tracks) + 1, len(targets) + 1), np.inf)
+    costs, pairs = np.empty(len(tracks) * len(targets)), np.empty((len(tracks) * len(targets), 2), np.int64)
+    count = 0
     for number, track in enumerate(tracks):
         own_speed, speed = abs(track.velocity - track.pan), NEW_SPEED if track.age_s <= track.unseen_s else STRAY_SPEED
         if oriented and track.target < 0 and (track.away or own_speed < PINNED_SPEED * width):
@@ -50,18 +51,17 @@ def match(tracks: Array, targets: Array, held: int, height: int, width: int, ori
                 cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial))
             if cost < COSTLIEST and index != held:
                 waiting = (track.target < 0) + (not track.shown)
-                costs[number, index] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
+                costs[count] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
+                pairs[count, 0], pairs[count, 1], count = number, index, count + 1
         track.target = held if track.held else -1
-    for _ in range(min(len(tracks), len(targets))):
-        least, number, index = np.inf, 0, 0
-        for row in range(len(tracks)):
-            for column in range(len(targets)):
-                if costs[row, column] < least:
-                    least, number, index = costs[row, column], row, column
-        if least == np.inf:
-            break
+    while count:
+        cheapest, left = costs[:count].argmin(), 0
+        number, index = pairs[cheapest, 0], pairs[cheapest, 1]
         tracks[number].target = index
-        costs[number, :] = costs[:, index] = np.inf
+        for pair in range(count):
+            costs[left], pairs[left, 0], pairs[left, 1] = costs[pair], pairs[pair, 0], pairs[pair, 1]
+            left += (pairs[pair, 0] != number) & (pairs[pair, 1] != index)
+        count = left
 
 
 @inlined
@@ -78,8 +78,8 @@ def unlikeness(one: Array, other: Array) -> float:
 @inlined
 def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool) -> float:
     """Of the track being this target, if it is now at `centre`. A `partial` view says little of looks and size."""
-    distance = abs(target.centre - centre) / reach
-    if distance >= FURTHEST:
+    squared = (target.centre.real - centre.real) ** 2 + (target.centre.imag - centre.imag) ** 2
+    if squared >= (FURTHEST * reach) ** 2:
         return np.inf
     looks, followed = unlikeness(track.appearance, target.appearance), track.target >= 0 and track.shown
     looks *= not partial
@@ -91,7 +91,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
     for index in range(len(track.kinds)):
         kind -= math.sqrt(track.kinds[index] * target.kinds[index])
     colour_cost = min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed or partial else np.inf)
-    cost = distance + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
+    cost = math.sqrt(squared) / reach + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
     if track.target < 0 or not (followed or partial):
         return cost + size  # type: ignore[no-any-return]

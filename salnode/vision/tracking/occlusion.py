@@ -9,7 +9,7 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Ints
 from salnode.vision.importance.targets import CORE_MEMBER, TARGET
-from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels import inlined, substage
 from salnode.vision.kernels.boxes import box_area, shared_area
 
 SETTLED_S = 0.5
@@ -22,14 +22,14 @@ TALL_ENOUGH, ROOM_FOR_MORE, UNSEEN_S = 0.65, 1.3, 1.5
 many times its largest track, or they differ in height, they share it for no longer than `UNSEEN_S`."""
 
 
-@kernel
+@substage
 def resolve_occlusions(
     tracks: Array, targets: Array, members: Bytes, labels: Ints, elapsed_s: float
 ) -> tuple[Array, Bytes]:
     """After matching: new `Targets`, which the tracks now index. A label of -1 is no region's."""
     count = len(targets)
     table, rows = np.zeros(count + len(tracks), TARGET), np.zeros((count + len(tracks), members.shape[1]), np.uint8)
-    owner = np.full(count + 1, -1)
+    owner, sharing = np.full(count + 1, -1), np.empty(len(tracks), np.int64)
     for index in range(count):
         table[index] = targets[index]
         for region in range(members.shape[1]):
@@ -43,11 +43,13 @@ def resolve_occlusions(
         else:
             track.covered_s = 0.0
     for index in range(len(targets)):
-        sharing = [number for number, track in enumerate(tracks) if track.target == index]
-        if len(sharing) > 1:
-            for number in sharing:
+        sharers = 0
+        for number, track in enumerate(tracks):
+            sharing[sharers], sharers = number, sharers + (track.target == index)
+        if sharers > 1:
+            for number in sharing[:sharers]:
                 table[count] = table[index]
-                _take_part(table[count], tracks[number], tracks, sharing)
+                _take_part(table[count], tracks[number], tracks, sharing[:sharers])
                 _take_members(table[count], rows[count], rows[index], labels, table[index].point)
                 tracks[number].target, count = count, count + 1
             table[index].margin = -np.inf
@@ -98,7 +100,7 @@ def _host(
 
 
 @inlined
-def _take_part(part: Any, track: Any, tracks: Array, sharing: list[int]) -> None:
+def _take_part(part: Any, track: Any, tracks: Array, sharing: Array) -> None:
     """Turn a copy of a shared target into one track's part of it: its own box, within the target's.
 
     Each side of the target is some track's, so the outermost track is moved to it.

@@ -71,3 +71,17 @@ def in_path_order(
             ordered[lower] = ordered[lower - 1]
         ordered[place] = track
     return ordered
+
+
+@kernel
+def on_path(tracks: Array, dismissed: Array, length: int) -> tuple[Array, Array]:
+    """The first `length` tracks that are shown and not dismissed, with room made for a held one; and every id."""
+    path, ids, count = np.empty(length, TRACK), np.empty(len(tracks), np.int64), 0
+    for row, track in enumerate(tracks):
+        ids[row], wanted = track.id, track.shown and (count < length or track.held)
+        for id in dismissed:
+            wanted &= id != track.id
+        if wanted:
+            count = min(count + 1, length)
+            path[count - 1] = track
+    return path[:count], ids

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from salnode.arrays import Array, Floats
-from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels import inlined, kernel, substage
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.tracks import TRACK
 
@@ -61,7 +61,7 @@ def _magnify(tracks: Array, points: Array, pose: Pose) -> None:
     tracks["seen_area"][seen] *= np.nan_to_num(before / after, nan=1)
 
 
-@kernel
+@substage
 def predict(tracks: Array, shifts: Array, elapsed_s: float, memory_s: float, recall_s: float) -> Array:
     """The tracks that are still remembered, moved on. Time out of the camera's view counts against `recall_s`."""
     kept, count, away, coast_s = np.empty(len(tracks), TRACK), 0, 0, min(elapsed_s, LONGEST_COAST_S)

@@ -1,7 +1,7 @@
 """Tracking by detection, so that each target keeps its id, its kind and its rank, and moves smoothly."""
 
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from salnode.settings.sections import Tracking
 from salnode.vision.cues.motion import STILL
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
-from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels import inlined, kernel, retyped, substage
 from salnode.vision.kernels.boxes import box_area, holds, is_cut, shared_area
 from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
@@ -39,6 +39,20 @@ UNVEILED = 2.0
 STIRRING, REVEALED_S = 0.1, 0.5
 """A novel track is born with this much activity, at a place that was already in view this long ago."""
 _NO_SHIFTS, _NO_TRACKS = np.zeros(0, np.complex128), np.zeros(0, TRACK)
+
+
+class _Step(NamedTuple):
+    """From one frame to the next."""
+
+    elapsed_s: float
+    unwatched_s: float
+    """How long ago a newcomer may have come."""
+    oriented: bool
+    by_change: bool
+    carried: bool
+    memory_s: float
+    recall_s: float
+    half_life_s: float
 
 
 class Tracker:
@@ -70,36 +84,23 @@ class Tracker:
 
         Gives the targets that the tracks now index.
         """
-        tracks, labels, oriented = self.tracks, scene.open_labels, pose is not None
-        (height, width), carried = labels.shape, scene.planes.carried
-        if len(tracks):
-            shifts = camera_shifts(tracks, turned, camera, height, width)
-            tracks = predict(tracks, shifts, elapsed_s, float(settings.memory_s), float(settings.recall_s))
-            match(tracks, targets.table, held, height, width, oriented, elapsed_s)
-            if scene.planes.change is not None:
-                targets = Targets(*resolve_occlusions(tracks, *targets, labels, elapsed_s))
-            _update(tracks, *targets, labels, camera, oriented, carried, elapsed_s, float(settings.half_life_s))
-        if not carried:
-            known, since_s = len(tracks), elapsed_s * (not self.fresh)
-            tracks = _with_newcomers(tracks, targets.table, self.next_id, camera, height, width, since_s)
-            self.next_id += len(tracks) - known
-        self.tracks = tracks
+        planes, since_s = scene.planes, elapsed_s * (not self.fresh)
+        rules = float(settings.memory_s), float(settings.recall_s), float(settings.half_life_s)
+        frame = _Step(elapsed_s, since_s, pose is not None, planes.change is not None, planes.carried, *rules)
+        tracks, targets, self.next_id = _advance(
+            self.tracks, targets, held, scene.open_labels, turned, camera, frame, self.next_id
+        )
+        self.tracks = retyped(tracks, TRACK)
         self._note_directions(pose)
         return targets
 
     def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
-        by_change = scene.planes.change is not None
-        self.tracks = in_path_order(
-            self.tracks,
-            scene.open_labels,
-            self.fresh,
-            by_change,
-            scene.planes.carried,
-            elapsed_s,
-            float(settings.linger_s),
+        by_change, carried = scene.planes.change is not None, scene.planes.carried
+        ordered = in_path_order(
+            self.tracks, scene.open_labels, self.fresh, by_change, carried, elapsed_s, float(settings.linger_s)
         )
-        self.fresh = False
+        self.tracks, self.fresh = retyped(ordered, TRACK), False
 
     def end(self, id: int) -> None:
         self.tracks = self.tracks[self.tracks["id"] != id]
@@ -124,21 +125,28 @@ class Tracker:
 
 
 @kernel
-def _update(
-    tracks: Array,
-    targets: Array,
-    members: Bytes,
-    labels: Ints,
-    camera: Floats,
-    oriented: bool,
-    carried: bool,
-    elapsed_s: float,
-    half_life_s: float,
-) -> None:
+def _advance(
+    known: Array, seen: Targets, held: int, labels: Ints, turned: Array, camera: Floats, step: _Step, next_id: int
+) -> tuple[Array, Targets, int]:
+    """Predict, match, correct, and begin new tracks. Gives the tracks, the targets that they index, and the next id."""
+    (table, members), (height, width) = seen, labels.shape
+    shifts = camera_shifts(known, turned, camera, height, width)
+    tracks = predict(known, shifts, step.elapsed_s, step.memory_s, step.recall_s)
+    match(tracks, table, held, height, width, step.oriented, step.elapsed_s)
+    if step.by_change:
+        table, members = resolve_occlusions(tracks, table, members, labels, step.elapsed_s)
+    _update(tracks, table, members, labels, camera, step)
+    every = tracks if step.carried else _with_newcomers(tracks, table, next_id, camera, height, width, step.unwatched_s)
+    return every, Targets(table, members), next_id + len(every) - len(tracks)
+
+
+@substage
+def _update(tracks: Array, targets: Array, members: Bytes, labels: Ints, camera: Floats, step: _Step) -> None:
     """Correct each track that has a target. A hidden one's point coasts.
 
     Maps that are `carried` from an earlier frame lack what has come into view since, so a cut track stays cut.
     """
+    elapsed_s = step.elapsed_s
     pan = _pan(camera, labels.shape[0], labels.shape[1], elapsed_s)
     for track in tracks:
         if track.target < 0:
@@ -150,13 +158,13 @@ def _update(
                 shared |= holds(target.bounds, other.centre)
         # A sighting that is shared with a hidden track says little of this one's own look or course.
         was_cut = track.cut
-        track.cut = is_cut(target.bounds, labels.shape[0], labels.shape[1]) or (carried and was_cut)
-        note_growth(track, target, track.pan if oriented else pan, not (shared or was_cut or track.cut))
+        track.cut = is_cut(target.bounds, labels.shape[0], labels.shape[1]) or (step.carried and was_cut)
+        note_growth(track, target, track.pan if step.oriented else pan, not (shared or was_cut or track.cut))
         if track.held or not (shared and abs(math.log(target.area / track.area)) > MERGED):
             _correct(track, target)
         elif not holds(target.bounds, track.centre):
             track.centre = target.centre
-        learnt = 1 - decay(track.unseen_s, half_life_s)
+        learnt = 1 - decay(track.unseen_s, step.half_life_s)
         track.logit += learnt * (target.logit - track.logit)
         track.margin += learnt * (target.margin - track.margin)
         track.in_view_s += elapsed_s

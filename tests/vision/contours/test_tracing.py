@@ -43,7 +43,7 @@ def test_ridges_are_peaks_across_the_contour_placed_by_a_parabola(seed):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_chains_are_the_mutual_choices_of_neighbours(seed):
-    _, strength, ridges = ridges_of(seed)
+    vectors, strength, ridges = ridges_of(seed)
     cells, best = np.column_stack(np.divmod(ridges.pixels, strength.shape[1])), {}
     tangents = ridges.normals[:, ::-1] * (1, -1)
     for one, other in np.argwhere(np.abs(cells[:, None] - cells).max(axis=2) == 1).tolist():
@@ -53,23 +53,26 @@ def test_chains_are_the_mutual_choices_of_neighbours(seed):
             side = one, tangents[one] @ step > 0
             best[side] = min(best.get(side, (np.inf,)), (3 * np.hypot(*step) - along - agreement, other))
     choices = {(one, other) for (one, _), (_, other) in best.items()}
-    order, starts = tracing.link(ridges, strength.shape)
+    linked, starts = tracing.find_chains(vectors, np.full_like(strength, 5))
+    order = np.searchsorted(ridges.pixels, linked.pixels)
+    np.testing.assert_array_equal(np.hstack(linked[1:]), np.hstack(ridges[1:])[order])
     links = {frozenset(pair) for start, end in pairwise(starts) for pair in pairwise(order[start:end].tolist())}
     assert links == {frozenset(pair) for pair in choices if pair[::-1] in choices}
-    assert set(order) == set(range(len(cells)))
+    assert set(order) == set().union(*links)
 
 
 def test_hysteresis_and_pooling_along_chains():
     rng = np.random.default_rng(0)
     points, values = rng.random((200, 2), np.float32), rng.random(200, np.float32)
-    order, starts = rng.permutation(200).astype(np.int32), np.array([0, 1, 40, 45, 200], np.int32)
+    order, starts = np.arange(200, dtype=np.int32), np.array([0, 1, 40, 45, 200], np.int32)
     chains = np.split(order, starts[1:-1])
     stretches = [list(run) for chain in chains for weak, run in groupby(chain, lambda p: values[p] > 0.2) if weak]
     expected = [points[run] for run in stretches if len(run) >= 3 and values[run].max() > 0.9]
-    lines, line_starts = tracing.strong_stretches(points, order, starts, values > 0.2, values > 0.9, 3)
+    linked = tracing.Chains(tracing.Ridges(order, points, points), starts)
+    lines, line_starts = tracing.strong_stretches(linked, values > 0.2, values > 0.9, 3)
     for got, line in zip(np.split(lines, line_starts[1:-1]), expected, strict=True):
         np.testing.assert_allclose(got, [1.5 * line[0] - line[1] / 2, *line, 1.5 * line[-1] - line[-2] / 2], atol=1e-6)
-    pooled = support.pool_along(values, order, starts)
+    pooled = support.pool_along(values[:, None], starts)
     for chain in chains:
         for place, point in enumerate(chain):
             assert pooled[point] == pytest.approx(
@@ -83,7 +86,7 @@ def test_the_cues_of_a_straight_edge():
     planes = Planes(context=lab[0] / 30, outline=np.full((40, 60), 0.2, np.float32))
     settings = salnode.Settings()
     found = support.find_candidates(lab, Scene(segment(lab, settings.segmentation), settings.ranking, planes))
-    middle = np.abs(found.ridges.points - (29.5, 20)).sum(axis=1).argmin()
+    middle = np.abs(found.chains.ridges.points - (29.5, 20)).sum(axis=1).argmin()
     plane = energy.colour_energy(lab)[2]
     cues, strength = found.cues[middle] / 255, plane.max()
     expected = {

@@ -87,8 +87,8 @@ def test_cells_are_blended_with_what_was_where_they_came_from():
     ]
     was_in_view = (y - 4 * 40 / 48 > -0.5) & (x + 2.5 * 56 / 64 < 55.5)
     expected = cells + 0.25 * was_in_view[..., None] * (np.dstack(then) - cells)
-    smoothing.blend_along_flow(cells, before, tiles, np.full((48, 64), 0.5, np.float32), 2)
-    np.testing.assert_allclose(cells, expected, atol=0.15)
+    blended = smoothing.blend_along_flow(cells, before, tiles, np.full((48, 64), 0.5, np.float32), 2)
+    np.testing.assert_allclose(blended, expected, atol=0.15)
 
 
 def test_each_channel_of_a_cell_has_its_own_activation():

@@ -15,7 +15,7 @@ def factor(name, clusters, colours=None):
     """One factor at each pixel of a picture of cluster numbers."""
     colours = np.array(colours or [(20 * kind, 0, 0) for kind in range(5)], np.float32)
     lab = np.ascontiguousarray(colours[clusters].transpose(2, 0, 1))
-    segments = regions_of(clusters.copy(), lab, lab, Segmentation(min_area=0.0))
+    segments = regions_of(clusters, np.arange(clusters.max() + 1, dtype=np.int32), lab, lab, Segmentation(min_area=0.0))
     return factors.FACTORS[name](Scene(segments, Ranking()))[segments.labels]
 
 

@@ -43,7 +43,7 @@ def test_depth_is_the_shortest_way_out_along_a_row_or_column(seed):
     for y, x in np.argwhere(owner >= 0):
         ways = owner[y, x:], owner[y, x::-1], owner[y:, x], owner[y::-1, x]
         expected[y - 1, x - 1] = min((way != owner[y, x]).argmax() for way in ways)
-    np.testing.assert_array_equal(points._depths(find_runs(labels), group, *labels.shape), expected)
+    np.testing.assert_array_equal(points.inner_depths(find_runs(labels), group, *labels.shape), expected)
 
 
 @pytest.mark.parametrize("seed", range(3))

@@ -3,7 +3,6 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from salnode.settings.sections import Segmentation
 from salnode.vision.kernels.graphs import number_sets
 from salnode.vision.segmentation import density, hierarchy
 from salnode.vision.segmentation.neighbours import epanechnikov_density, in_order, nearest_neighbours
@@ -70,7 +69,7 @@ def test_a_majority_of_neighbours_relabels():
 @pytest.mark.parametrize("seed", range(4))
 def test_merges_go_by_saddle_and_distance(seed, cut):
     points, _ = cloud(seed, 300, centres=2)
-    modes = density.find_modes(points, Segmentation(reach=0.0))
+    modes = density.find_modes(points, np.inf)
     for number, peak in enumerate(modes.peaks):
         assert modes.density[peak] == modes.density[modes.cluster == number].max()
     heights, apart = modes.density[modes.peaks], np.sqrt(squared_distances(points[modes.peaks]))
@@ -97,6 +96,4 @@ def test_merges_go_by_saddle_and_distance(seed, cut):
 @pytest.mark.parametrize("seed", range(4))
 def test_well_parted_clouds_are_found(seed):
     points, truth = cloud(seed)
-    assert same_partition(
-        hierarchy.cut_at_threshold(points, density.find_modes(points, Segmentation(reach=0.0)), 0.1), truth
-    )
+    assert same_partition(hierarchy.cut_at_threshold(points, density.find_modes(points, np.inf), 0.1), truth)

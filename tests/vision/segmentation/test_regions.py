@@ -137,5 +137,5 @@ def test_the_three_merges(seed):
 def test_no_more_than_256_regions_however_distinct():
     clusters = (np.arange(120)[:, None] // 4 * 40 + np.arange(160) // 4).astype(np.int32)
     lab = np.random.default_rng(0).uniform(-100, 100, (3, 1200)).astype(np.float32)[:, clusters].copy()
-    found = regions_of(clusters, lab, lab, Segmentation(min_area=0.0))
+    found = regions_of(clusters, np.arange(clusters.max() + 1, dtype=np.int32), lab, lab, Segmentation(min_area=0.0))
     assert 50 < found.labels.max() + 1 == found.graph.size <= 256

@@ -5,7 +5,7 @@ import pytest
 
 from salnode.settings.sections import Segmentation
 from salnode.vision.kernels.simd import FAR, LANES
-from salnode.vision.segmentation import sampling
+from salnode.vision.segmentation import cluster_samples, sampling
 
 
 def picture(seed, shape=(4, 23, 37)):
@@ -64,7 +64,7 @@ def test_a_sample_is_the_mean_of_its_pixels_and_its_seed(stride, count):
 
 @pytest.mark.parametrize("rate", [0.005, 0.04, 0.4, 1.0])
 def test_the_sample_rate_is_met_and_every_sample_has_pixels(rate):
-    samples = sampling.take_samples(picture(6, (3, 120, 160)), Segmentation(sample_rate=rate, outlier=0.0))
+    samples = cluster_samples(picture(6, (3, 120, 160)), Segmentation(sample_rate=rate, outlier=0.0))[0]
     assert len(samples.points) == pytest.approx(rate * 120 * 160, rel=0.1)
     assert len(np.unique(samples.owner)) == len(samples.points)
 
@@ -73,7 +73,7 @@ def test_the_sample_rate_is_met_and_every_sample_has_pixels(rate):
 def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_cell(rate):
     for length, flipped in product(range(1, 60), (False, True)):
         height, width = (12, length) if flipped else (length, 12)
-        rows, columns, cell, reach, mask = sampling._grid(height, width, rate)
+        rows, columns, cell, reach, mask = sampling.sampling_grid(height, width, rate)
         seeds = sampling.least_in_cells(np.indices((height, width), np.float32).sum(axis=0), rows, columns, np.inf)
         claims = np.full((height, max(width, LANES)), FAR, np.float32)
         sampling.claim_pixels(np.zeros((3, *claims.shape), np.float32), width, seeds, 0, cell, reach, mask, claims)
@@ -87,4 +87,4 @@ def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_
 def test_a_small_thing_gets_a_sample_wherever_it_lies(shift):
     planes = np.zeros((3, 36, 36), np.float32)
     planes[0, 10 + shift : 14 + shift, 12 + shift : 16 + shift] = 40
-    assert sampling.take_samples(planes, Segmentation()).points[:, 0].max() == 40
+    assert cluster_samples(planes, Segmentation())[0].points[:, 0].max() == 40
