@@ -52,7 +52,8 @@ __all__ = list(_MODULES)
 def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'salnode' has no attribute {name!r}")
-    return getattr(import_module(f"salnode.{_MODULES[name]}"), name)
+    globals()[name] = found = getattr(import_module(f"salnode.{_MODULES[name]}"), name)
+    return found
 
 
 def __dir__() -> list[str]:

@@ -169,7 +169,7 @@ class Pipeline:
 
     def _analyse(self, cues: Cues, frame_size: tuple[int, int]) -> _Analysis:
         settings, sought = self._settings, self._attention.sought
-        segments = segment(cues.guided_lab, settings.segmentation)
+        segments = segment(cues.guided_lab, settings.segmentation, cues.planes.carried)
         colours, visitors = sought.colours if sought else None, self._rest.occupancy.visitors
         scene = Scene(segments, settings.ranking, cues.planes, cues.maps, colours, visitors)
         ranked = rank_regions(scene, settings.weights)

@@ -112,7 +112,7 @@ def _find_candidates(
 
 def contour_logits(network: Network, candidates: Candidates) -> Floats:
     """In the first column: each ridge point's log odds of being a contour that a person would draw."""
-    outputs = network(candidates.cues.reshape(-1, ROW, CUES))[0]
+    outputs = network.padded(candidates.cues.reshape(-1, ROW, CUES))
     return outputs.reshape(-1, outputs.shape[2])
 
 

@@ -94,7 +94,7 @@ def _beside(energy: Floats, at: int, way: int, width: int, cosines: Any, sines: 
 def _choose_partners(ridges: Ridges, height: int, width: int) -> Ints:
     """(points, 2): the best neighbour behind and ahead of each point if the choice is mutual, or else -1.
 
-    Until then points are numbered from 1 and prices are negative, so that 0 means none.
+    Until then a choice is one integer, with its worth above and its point below, numbered from 1. So `max` chooses.
     """
     (pixels, points, normals), at = ridges, np.zeros(height * width, np.int32)
     pairs = np.empty((4 * len(pixels) + 1, 2), np.int32)
@@ -105,7 +105,7 @@ def _choose_partners(ridges: Ridges, height: int, width: int) -> Ints:
             other = at[unsigned(pixels[point] - step)] - 1
             pairs[unsigned(count), 0], pairs[unsigned(count), 1] = point, other
             count += other >= 0
-    partner, cost = np.zeros((len(pixels), 2), np.int32), np.zeros((len(pixels), 2), np.float32)
+    best = np.zeros((len(pixels), 2), np.int64)
     for pair in range(count):
         point, other = unsigned(pairs[pair, 0]), unsigned(pairs[pair, 1])
         dx, dy = points[other, 0] - points[point, 0], points[other, 1] - points[point, 1]
@@ -114,15 +114,14 @@ def _choose_partners(ridges: Ridges, height: int, width: int) -> Ints:
         agreement = abs(normals[point, 0] * normals[other, 0] + normals[point, 1] * normals[other, 1])
         length, along = np.sqrt(dx * dx + dy * dy), abs(ahead) + abs(back)
         fits = (agreement > f32(0.5)) & (along > f32(0.8) * length)
-        price = (f32(3) * length - along - agreement - f32(10)) * f32(fits)
+        worth = np.int64((f32(10) + along + agreement - f32(3) * length) * f32(fits) * f32(2**24)) << 32
         for one, side, chosen in ((point, unsigned(ahead > 0), other), (other, unsigned(back > 0), point)):
-            partner[one, side] = 1 + chosen if price < cost[one, side] else partner[one, side]
-            cost[one, side] = min(price, cost[one, side])
+            best[one, side] = max(best[one, side], worth | (1 + np.int64(chosen)) * fits)
     links = np.empty((len(pixels), 2), np.int32)
     for point in range(len(pixels)):
         for side in range(2):
-            other = partner[point, side] - 1
-            mutual = (partner[other, 0] == 1 + point) | (partner[other, 1] == 1 + point)
+            other = np.int32(best[point, side]) - 1
+            mutual = (np.int32(best[other, 0]) == 1 + point) | (np.int32(best[other, 1]) == 1 + point)
             links[point, side] = other if mutual else -1
     return links
 

@@ -145,7 +145,7 @@ class BackgroundModel:
         return view, fit, ego
 
     def _view(self, image: Floats, offset: Floats) -> Floats:
-        return shifted(self._model, offset, _as_background(image)) if offset.any() else self._model
+        return shifted(self._model, offset, _as_background(image)) if any(offset.flat) else self._model
 
 
 def _is_another_view(correlation: Array, textured: Array, fit: Fit) -> bool:

@@ -22,7 +22,7 @@ SPREAD_GAIN, HALF_DIFFERENCE = 8.0, 12.0
 
 def compare(network: Network, image: Floats, background: Floats) -> tuple[Floats, Floats]:
     """At each pixel of a (3, height, width) picture: the chances that a thing has arrived, and that one has gone."""
-    return _chances(network(network_input(image, background))[0], image.shape[1], image.shape[2])
+    return _chances(network.padded(network_input(image, background)), image.shape[1], image.shape[2])
 
 
 @kernel

@@ -111,14 +111,15 @@ class RestDetector:
             if track["apart"] and (thing := self._thing_at(bounds)):
                 thing.set_off = True
         stay = self._stays[fixation.id]
-        if abs(centre - stay.anchor) > 1 + STIR * max(bounds[2] - bounds[0], bounds[3] - bounds[1]):
+        left, top, right, bottom = bounds.tolist()
+        if abs(centre - stay.anchor) > 1 + STIR * max(right - left, bottom - top):
             stay.anchor, stay.anchored_s = centre, fixation.age_s
-        if track["kind"] in (PERSON, ANIMAL) and track["kinds"][track["kind"]] > LIKELY_LIVING:
+        if (kind := int(track["kind"])) in (PERSON, ANIMAL) and track["kinds"].item(kind) > LIKELY_LIVING:
             stay.alive_s = fixation.age_s
         return stay
 
     def _thing_at(self, bounds: Array) -> _Thing | None:
-        index = best_overlap(np.array([thing.bounds for thing in self._things]).reshape(-1, 4), bounds, 0.3)
+        index = best_overlap(np.array([thing.bounds for thing in self._things]), bounds, 0.3) if self._things else -1
         return self._things[index] if index >= 0 else None
 
     def _is_part_of_its_origin(self, stay: _Stay, bounds: Array) -> bool:

@@ -127,8 +127,8 @@ def _is_still_entering(track: Array) -> bool:
 
 def _has_lasted(track: Array, size: tuple[int, int], settings: Settings) -> bool:
     limits = settings.events
-    needed_s = (
-        limits.min_duration_s if track["apart"] or not limits.min_duration_s else max(limits.min_duration_s, PIECE_S)
-    )
+    if track["in_view_s"] < limits.min_duration_s:
+        return False
+    whole = track["apart"] or not limits.min_duration_s or track["in_view_s"] >= PIECE_S
     large = track["area"] >= limits.min_area * size[0] * size[1]
-    return bool(track["target"] >= 0 and not track["covered_s"] and track["in_view_s"] >= needed_s and large)
+    return bool(track["target"] >= 0 and not track["covered_s"] and whole and large)

@@ -1,7 +1,7 @@
 """Run a fitted convolutional network, in 8-bit fixed point."""
 
 from collections.abc import Callable, Iterable
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -74,11 +74,18 @@ class Network:
         """From (height, width, inputs) to each output, as (rows, columns, its channels and then spare ones)."""
         return self._run(self._pass(picture.shape, self.layers, ()), picture, _NOTHING_KEPT)
 
-    def _run(self, chosen: _Pass, picture: Bytes | None, kept: Array) -> list[Floats]:
+    def padded(self, picture: Bytes) -> Floats:
+        """The first output with spare columns too, which saves copying it."""
+        return self._run(self._pass(picture.shape, self.layers, ()), picture, _NOTHING_KEPT, trimmed=False)[0]
+
+    def _run(self, chosen: _Pass, picture: Bytes | None, kept: Array, trimmed: bool = True) -> list[Floats]:
         (steps, levels, floats, _), order, outputs = chosen
         lines = _NO_PICTURE if picture is None else picture.reshape(len(picture), -1)
         answer = run_layers(lines, steps, order, levels, floats, kept, self._weights, self._terms)
-        return [np.ascontiguousarray(answer[span].reshape(shape)[:, :columns]) for span, shape, columns in outputs]
+        return [
+            np.ascontiguousarray(answer[span].reshape(shape)[:, :columns]) if trimmed else answer[span].reshape(shape)
+            for span, shape, columns in outputs
+        ]
 
     @lru_cache(maxsize=256)  # noqa: B019
     def _pass(self, shape: tuple[int, ...], layers: tuple[int, ...] | range, keep: tuple[int, ...]) -> _Pass:
@@ -131,11 +138,15 @@ class Activations:
 
 def network_for(job: str, shapes: tuple[Shape, ...], chosen: str = "") -> Network:
     """The weights shipped for `job`, or those in the `chosen` file, which must have one of these shapes."""
-    path = Path(chosen) if chosen else SHIPPED / f"{job}.npz"
-    network = _shared(path)
+    network = _shared(Path(chosen)) if chosen else _shipped(job)
     if network.shape not in shapes:
-        raise ValueError(f"{path}: these weights were not fitted for {job}")
+        raise ValueError(f"{network._path}: these weights were not fitted for {job}")
     return network
+
+
+@cache
+def _shipped(job: str) -> Network:
+    return _shared(SHIPPED / f"{job}.npz")
 
 
 def _shared(path: Path) -> Network:

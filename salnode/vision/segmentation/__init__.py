@@ -16,6 +16,9 @@ from salnode.vision.segmentation.regions import RegionGraph, connect_regions, me
 from salnode.vision.segmentation.sampling import Grid, Samples, sampling_grid, take_samples
 from salnode.vision.segmentation.tree import ClusterTree
 
+SPARSE = 0.6
+"""The share of the samples that will do to follow what has already been found."""
+
 
 class Segments(NamedTuple):
     labels: Ints
@@ -36,22 +39,22 @@ class Segments(NamedTuple):
         return self.means_of(plane[None])[0]  # type: ignore[no-any-return]
 
 
-def segment(lab: Floats, settings: Segmentation) -> Segments:
+def segment(lab: Floats, settings: Segmentation, sparse: bool = False) -> Segments:
     """Divide a (3, height, width) L*a*b* picture into at most 256 connected regions.
 
-    Further planes are guides, in ΔE, that regions should not straddle.
+    Further planes are guides, in ΔE, that regions should not straddle. If `sparse`, fewer samples are taken.
     """
     features = pixel_features(lab, settings)
-    samples, modes, cluster = cluster_samples(features, settings)
+    samples, modes, cluster = cluster_samples(features, settings, SPARSE if sparse else 1.0)
     if settings.index != "threshold" or settings.clusters:
         tree = ClusterTree(samples.points, modes, settings.min_area)
         cluster = tree.cut(settings.clusters or tree.best_count(settings.index))
     return regions_of(samples.owner, cluster, features, lab, settings)
 
 
-def cluster_samples(features: Floats, settings: Segmentation) -> tuple[Samples, Modes, Ints]:
-    """The samples, their density peaks, and each one's cluster at `settings.cut`."""
-    grid = sampling_grid(*features.shape[1:], settings.sample_rate)
+def cluster_samples(features: Floats, settings: Segmentation, share: float = 1.0) -> tuple[Samples, Modes, Ints]:
+    """The samples, their density peaks, and each one's cluster at `settings.cut`. `share` scales the sample rate."""
+    grid = sampling_grid(*features.shape[1:], share * settings.sample_rate)
     return _cluster(features, grid, float(settings.outlier), float(settings.reach or math.inf), float(settings.cut))
 
 

@@ -17,6 +17,8 @@ POSITION_WEIGHT = 10.0
 """The length of the picture's longer side in feature space. Lau (2000), 6.1.1."""
 REACH = 1.15
 """How far a seed claims pixels, in cells of the nominal size. It always reaches across the widest actual cell."""
+QUICK_REACH = 7
+"""In pixels. A row of claims then fits one or two vectors, so cells that can do with this reach have no more."""
 CELL_COST = 4.0
 """How far in feature space a pixel is from a sample that looks the same but lies one cell away."""
 
@@ -45,7 +47,8 @@ def sampling_grid(height: int, width: int, rate: float) -> Grid:
     """A side that holds few cells may stretch them by up to a half."""
     cell = rate**-0.5
     rows, columns = _cell_edges(height, cell), _cell_edges(width, cell)
-    reach = max(int(REACH * cell + 1), int(np.diff(rows).max()) - 1, int(np.diff(columns).max()) - 1)
+    reach = int(REACH * cell + 1) if cell > QUICK_REACH + 1 else min(int(REACH * cell + 1), QUICK_REACH)
+    reach = max(reach, int(np.diff(rows).max()) - 1, int(np.diff(columns).max()) - 1)
     return Grid(rows, columns, cell, reach, (1 << (2 * len(rows) * len(columns)).bit_length()) - 1)
 
 

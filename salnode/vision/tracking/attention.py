@@ -118,7 +118,7 @@ class Attention:
     def forget(self) -> None:
         """End every track but the held one. Their ids are not used again."""
         self.tracker.forget()
-        self.known = set(self.tracker.tracks["id"].tolist())
+        self.known = {self._hold.id} if self._hold else set()
 
     def hold(self, id: int | None, box: Sequence[float] | None) -> int:
         """Hold a track, or a box of the last frame, which may be a track's."""

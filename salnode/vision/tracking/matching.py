@@ -94,10 +94,10 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
     cost = math.sqrt(squared) / reach + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)
     if track.target < 0 or not (followed or partial):
-        return cost + size  # type: ignore[no-any-return]
+        return cost + size
     # An object in plain view keeps its id when it gains or sheds a part.
     drift, seen = centre - track.seen_centre, track.seen_bounds
     expected = seen[0] + drift.real, seen[1] + drift.imag, seen[2] + drift.real, seen[3] + drift.imag
     shared = shared_area(expected, target.bounds)
     within, around = shared / box_area(expected), shared / box_area(target.bounds)
-    return cost + size * (1 - 0.5 * max(within, around)) - OVERLAP_WORTH * (within + around)  # type: ignore[no-any-return]
+    return cost + size * (1 - 0.5 * max(within, around)) - OVERLAP_WORTH * (within + around)
