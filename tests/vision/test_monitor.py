@@ -188,6 +188,30 @@ def test_people_who_cross_keep_their_ids(fps):
     assert [fixation.id for fixation in first] == [fixation.id for fixation in last][::-1]
 
 
+@pytest.mark.parametrize("fps", [7, 25])
+def test_people_who_meet_and_turn_back_are_known_by_their_clothes(fps):
+    def draw(time):
+        apart = 70 * abs(time - 3.5)
+        return figure(figure(carpet(), 320 - apart, 360, 110, (30, 30, 90)), 320 + apart, 364, 110, (90, 40, 30))
+
+    film = Film("monitor", fps=fps)
+    film.play(carpet(), 1)
+    shown = film.play(draw, 5)
+    first, last = (sorted(shown[index][1].path, key=lambda fixation: fixation.x) for index in (3, -1))
+    assert len(first) == 2 and [fixation.id for fixation in first] == [fixation.id for fixation in last]
+
+
+def test_two_who_come_in_as_one_blob_get_a_track_each_once_there_is_a_gap():
+    def draw(time):
+        gap = 20 + 10 * min(max(time - 2, 0), 4)
+        return figure(figure(carpet(), 40 * time, 360, 100), 40 * time + gap, 360, 100)
+
+    film = Film("monitor", fps=10)
+    film.play(carpet(), 1)
+    shown = film.play(draw, 7)
+    assert (len(shown[8][1].path), len(shown[-1][1].path)) == (1, 2)
+
+
 def test_someone_in_view_from_the_start_is_one_visitor_while_standing_for_ten_minutes():
     portrait = weather.photo("astronaut", (360, 360))
     outline = np.array([(120, 10), (200, 10), (215, 140), (270, 200), (270, 359), (10, 359), (30, 180), (105, 140)])

@@ -40,6 +40,8 @@ USUAL_MARGIN = 3.8
 EYE_CATCHING, EYE_CATCHING_WORTH = 0.6, 5.0
 """`gaze` above the first counts this many times again, so that the path begins where people look."""
 
+BANDS = 3
+
 TARGET = np.dtype(
     [
         ("logit", "f8"),  # importance as log odds
@@ -53,6 +55,7 @@ TARGET = np.dtype(
         ("colour", "f4", 3),
         ("kinds", "f4", N_KINDS),
         ("appearance", "f4", APPEARANCE),  # of length 1, or 0 if unknown
+        ("bands", "f4", 3 * BANDS),  # its colours from top to bottom; 0 unless the camera is fixed
         ("stranger", "f8"),  # the cosine distance in appearance from which it cannot be a hidden track
         ("shared", "?"),  # whether it is one track's part of a target that several share
         ("part_of", "f8"),  # the mean area of the boxes that its regions voted for

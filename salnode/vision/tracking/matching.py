@@ -10,6 +10,7 @@ from salnode.vision.cues.context import APPEARANCE
 from salnode.vision.kernels import inlined, substage
 from salnode.vision.kernels.boxes import box_area, is_cut, shared_area
 from salnode.vision.kernels.simd import LANES, fill, horizontal_sum, load
+from salnode.vision.tracking.bands import bands_apart
 from salnode.vision.tracking.prediction import LONGEST_COAST_S
 
 DOUBT_S, LONGEST_DOUBT_S = 0.3, 0.8
@@ -21,6 +22,8 @@ LEAST_REACH, VELOCITY_ERROR, SIZE_REACH, FURTHEST = 2.0, 0.3, 0.7, 1.5
 """A track's reach adds these pixels, this share of its coasting and of its side. Distance is counted in reaches."""
 COLOUR_UNIT, SIZE_UNIT = 30.0, 3.0
 """The ΔE, and the log of a ratio of areas, that each cost 1."""
+BANDS_UNIT = 10.0
+"""The difference in `bands` that costs 1. It chooses among pairs but rules none out, since the light may change."""
 MOST_COLOUR_COST = 1.0
 """For a track in plain view, which may be a screen or a lamp; and for a sliver at the frame's edge."""
 OVERLAP_WORTH, STOPPED_COST, WAITING_COST, KIND_COST, WEAK_COST = 0.4, 0.4, 0.2, 0.5, 0.3
@@ -51,6 +54,7 @@ def match(tracks: Array, targets: Array, held: int, height: int, width: int, ori
                 cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial))
             if cost < COSTLIEST and index != held:
                 waiting = (track.target < 0) + (not track.shown)
+                cost += bands_apart(track, target) / BANDS_UNIT
                 costs[count] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
                 pairs[count, 0], pairs[count, 1], count = number, index, count + 1
         track.target = held if track.held else -1

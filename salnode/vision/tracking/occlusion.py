@@ -17,6 +17,8 @@ SETTLED_S = 0.5
 WITHIN, PIECE_WITHIN, MARGIN = 0.45, 0.7, 0.15
 """The share of a track's area that a target covers in its box, if it shares that one; and the share of a piece that
 lies in its track's box, grown by `MARGIN` on each side."""
+COMPANION_AREA, UPRIGHT = 0.4, 1.6
+"""For two people who walk side by side: the least ratio of their areas, and of each one's height to their width."""
 TALL_ENOUGH, ROOM_FOR_MORE, UNSEEN_S = 0.65, 1.3, 1.5
 """A track that did not begin apart shares only a target of about its own height. If a target is no larger than this
 many times its largest track, or they differ in height, they share it for no longer than `UNSEEN_S`."""
@@ -70,6 +72,8 @@ def _join_pieces(tracks: Array, targets: Array, members: Bytes, owner: Array) ->
             settled = track.target >= 0 and track.in_view_s > SETTLED_S and owner[index] < 0 and piece.margin > -np.inf
             if settled and shared_area(_expected(track, MARGIN), piece.bounds) > PIECE_WITHIN * box_area(piece.bounds):
                 whole = targets[track.target]
+                if _is_companion(piece, whole, track):
+                    continue
                 whole.centre += (piece.centre - whole.centre) * piece.area / (piece.area + whole.area)
                 whole.area, piece.margin = whole.area + piece.area, -np.inf
                 for side in range(2):
@@ -77,6 +81,18 @@ def _join_pieces(tracks: Array, targets: Array, members: Bytes, owner: Array) ->
                     whole.bounds[2 + side] = max(whole.bounds[2 + side], piece.bounds[2 + side])
                 for region in range(members.shape[1]):
                     members[track.target, region] = max(members[track.target, region], members[index, region])
+
+
+@inlined
+def _is_companion(piece: Any, other: Any, track: Any) -> bool:
+    """Whether two targets in one track's box are people side by side, who came in as one blob."""
+    alike = min(piece.area, other.area) > COMPANION_AREA * max(piece.area, other.area)
+    return alike and _is_upright(piece.bounds, track) and _is_upright(other.bounds, track)
+
+
+@inlined
+def _is_upright(box: Any, track: Any) -> bool:
+    return box[3] - box[1] > max(TALL_ENOUGH * track.size.imag, UPRIGHT * (box[2] - box[0]))  # type: ignore[no-any-return]
 
 
 @inlined

@@ -14,6 +14,7 @@ from salnode.vision.kernels import inlined, kernel, retyped, substage
 from salnode.vision.kernels.boxes import box_area, holds, is_cut, shared_area
 from salnode.vision.kernels.decay import decay
 from salnode.vision.tracking.aiming import aim
+from salnode.vision.tracking.bands import measure_bands
 from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import match
 from salnode.vision.tracking.naming import LEAD, name_track
@@ -26,6 +27,8 @@ from salnode.vision.tracking.tracks import TRACK
 PIECE = 0.3
 """A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
 CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.15, 0.4, 1.0
+BANDS_HALF_LIFE_S = 3.0
+"""Long enough to outlast a crossing."""
 COURSE_HALF_LIFE_S = 0.35
 """For the velocity of what a fixed camera sees travel, whose course must carry it through a crossing."""
 PLAIN_ERROR = 1.5
@@ -85,6 +88,8 @@ class Tracker:
         Gives the targets that the tracks now index.
         """
         planes, since_s = scene.planes, elapsed_s * (not self.fresh)
+        if planes.change is not None and planes.compared:
+            measure_bands(*targets, scene.open_labels, planes.compared[0], planes.change)
         rules = float(settings.memory_s), float(settings.recall_s), float(settings.half_life_s)
         frame = _Step(elapsed_s, since_s, pose is not None, planes.change is not None, planes.carried, *rules)
         tracks, targets, self.next_id = _advance(
@@ -198,6 +203,7 @@ def _correct(track: Any, target: Any) -> None:
     track.area += learnt * (target.area - track.area)
     _approach(track.colour, target.colour, learnt)
     _approach(track.appearance, target.appearance, learnt)
+    _approach(track.bands, target.bands, max(1 - decay(elapsed_s, BANDS_HALF_LIFE_S), youth))
     if not track.looks:
         _approach(
             track.kinds,
@@ -250,6 +256,7 @@ def _with_newcomers(
         new.logit, new.margin, new.area = target.logit, target.margin, target.area
         new.in_view_s = elapsed_s / 2  # it came at some time since the last frame
         _approach(new.colour, target.colour, 1.0)
+        _approach(new.bands, target.bands, 1.0)
         _approach(new.kinds, target.kinds, 1.0)
         _approach(new.appearance, target.appearance, 1.0)
         _note_sighting(new, target)

@@ -4,6 +4,7 @@ import numpy as np
 
 from salnode.vision.cues.context import APPEARANCE
 from salnode.vision.importance.objects import N_KINDS
+from salnode.vision.importance.targets import BANDS
 
 TRACK = np.dtype(
     [
@@ -29,6 +30,7 @@ TRACK = np.dtype(
         ("colour", "f4", 3),
         ("kinds", "f4", N_KINDS),
         ("appearance", "f4", APPEARANCE),
+        ("bands", "f4", 3 * BANDS),
         ("kind", "i8"),
         ("age_s", "f8"),
         ("in_view_s", "f8"),
