@@ -148,31 +148,36 @@ def flood(node: Node, frames: list[Array], seconds: float) -> None:
     show("  the node's memory, at most", f"{max(memory_mb):.0f} MB")
 
 
-def direct_jpeg_ms(jpegs: list[bytes], settings: Settings) -> float:
-    """The mean CPU time to decode a frame as the node does, and `process` it."""
-    frames = [describe_frame("camera", Header(0, 0, "jpeg"), jpeg) for jpeg in jpegs]
-    pipeline, size = Pipeline(settings), needed_size(*SIZE, settings)
-    started_s = time.thread_time()
-    for index, frame in enumerate(frames):
-        pipeline.process(decode_frame(frame, size), index * PERIOD_NS, frame_size=SIZE)
-    return 1000 * (time.thread_time() - started_s) / len(frames)
+def cameras_frames(jpegs: list[bytes], cameras: int, fps: int, seconds: float) -> Iterator[tuple[int, Header, bytes]]:
+    """Cameras evenly out of step, each at its own place in the video."""
+    for sent in ticks(cameras * fps, seconds):
+        seq, camera = divmod(sent, cameras)
+        yield camera, Header(seq, seq * PERIOD_NS, "jpeg"), jpegs[(seq + camera * len(jpegs) // cameras) % len(jpegs)]
+
+
+def direct_jpeg_ms(jpegs: list[bytes], settings: Settings, cameras: int, fps: int) -> float:
+    """The mean CPU time to decode a frame as the node does and `process` it, for these cameras at their pace."""
+    pipelines, size, spent_s = [Pipeline(settings) for _ in range(cameras)], needed_size(*SIZE, settings), []
+    for camera, header, jpeg in cameras_frames(jpegs, cameras, fps, SETTLE_S):
+        frame, started_s = describe_frame("camera", header, jpeg), time.thread_time()
+        pipelines[camera].process(decode_frame(frame, size), header.stamp_ns, frame_size=SIZE)
+        spent_s.append(time.thread_time() - started_s)
+    return 1000 * statistics.mean(spent_s[len(spent_s) // 4 :])
 
 
 def load(node: Node, jpegs: list[bytes], settings: Settings, cameras: int, fps: int, seconds: float) -> None:
-    """Cameras evenly out of step, each at its own place in the video, with path, regions and contours subscribed.
+    """With path, regions and contours subscribed.
 
     Counts are between two statuses. The bare loop is timed just before and after, since the machine's speed drifts.
     """
-    direct_ms, samples = direct_jpeg_ms(jpegs, settings), []
+    direct_ms, samples = direct_jpeg_ms(jpegs, settings, cameras, fps), []
     with Subscriber(node.output) as results:
         idle = next_status(results)
-        for sent in ticks(cameras * fps, SETTLE_S + seconds):
-            seq, camera = divmod(sent, cameras)
-            jpeg = jpegs[(seq + camera * len(jpegs) // cameras) % len(jpegs)]
-            node.camera.send_encoded(Header(seq, seq * PERIOD_NS, "jpeg"), jpeg, str(camera))
+        for camera, header, jpeg in cameras_frames(jpegs, cameras, fps, SETTLE_S + seconds):
+            node.camera.send_encoded(header, jpeg, str(camera))
             if camera == 0 and (status := results.receive_status(0)) and status.uptime_s > idle.uptime_s + SETTLE_S:
                 samples.append((status, cpu_seconds(node.process)))
-    direct_ms = (direct_ms + direct_jpeg_ms(jpegs, settings)) / 2
+    direct_ms = (direct_ms + direct_jpeg_ms(jpegs, settings, cameras, fps)) / 2
     (before, used_s), (after, cpu_s) = samples[0], samples[-1]
     span_s, processed = after.uptime_s - before.uptime_s, after.processed - before.processed
     frame_ms = 1000 * (cpu_s - used_s) / processed
@@ -180,7 +185,7 @@ def load(node: Node, jpegs: list[bytes], settings: Settings, cameras: int, fps: 
     show("  dropped", f"{(after.dropped - before.dropped) / (after.received - before.received):.2%}")
     show(f"  dropped in the first {SETTLE_S} s", f"{before.dropped / before.received:.1%}")
     show("  the node's CPU time a frame", f"{frame_ms:.2f} ms")
-    show("  decode and `process` in a bare loop", f"{direct_ms:.2f} ms, so {frame_ms / direct_ms:.2f} times")
+    show("  decode and `process` in a bare loop, at the same pace", f"{direct_ms:.2f} ms, so {frame_ms / direct_ms:.2f} times")
     show("  cores used by the node", f"{(cpu_s - used_s) / span_s:.2f}")
     show("  the node's memory", f"{resident_mb(node.process):.0f} MB")
 
