@@ -73,7 +73,7 @@ def fit(threads: int) -> None:
 @click.argument("folder", type=FOLDER)
 @out_option
 def fit_object_kinds(folder: Path, out: Path) -> None:
-    """Model-labelled kinds for the objects of FOLDER/images and FOLDER/masks."""
+    """Model-labelled kinds for the objects of FOLDER/images and FOLDER/masks. Needs the `label` extra too."""
     from tools.fitting.object_kinds import guess_kinds
 
     out.write_text(json.dumps(guess_kinds(folder)))
@@ -88,6 +88,17 @@ def fit_context(**options: Any) -> None:
     from tools.fitting import context
 
     context.fit(**options)
+
+
+@fit.command("average")
+@click.argument("one", metavar="WEIGHTS", type=FILE)
+@click.argument("other", metavar="REFIT", type=FILE)
+@out_option
+def average(**options: Path) -> None:
+    """The mean of a network and a refit that started from it."""
+    from tools.fitting import averaging
+
+    averaging.average(**options)
 
 
 @fit.command("appearance")

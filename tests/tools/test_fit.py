@@ -7,7 +7,7 @@ import pytest
 from click.testing import CliRunner
 
 import salnode
-from salnode.vision.nn.format import SHIPPED, Layer, LayerWeights, level_step, load_network
+from salnode.vision.nn.format import SHIPPED, Layer, LayerWeights, level_step, load_network, save_network
 from salnode.vision.nn.runtime import Network
 from tests.support.scenes import RED, discs, wall
 from tools.fit import fit
@@ -119,3 +119,23 @@ def test_bias_correction_puts_a_plain_wall_on_whole_levels_and_leaves_the_output
     np.testing.assert_allclose(levels, levels.round(), atol=1e-4)
     expected = inner.bias @ outer.weights[0, 0] + outer.bias
     np.testing.assert_allclose(moved.bias @ after.weights[0, 0] + after.bias, expected, atol=1e-5)
+
+
+def test_two_fits_of_one_network_are_averaged_and_two_networks_refused(tmp_path):
+    layers, out = load_network(SHIPPED / "faces.npz"), tmp_path / "mean.npz"
+    save_network(tmp_path / "refit.npz", [one._replace(weights=3 * one.weights) for one in layers])
+    command = ["average", "--out", str(out), str(SHIPPED / "faces.npz")]
+    assert CliRunner().invoke(fit, [*command, str(tmp_path / "refit.npz")]).exit_code == 0
+    for mean, one in zip(load_network(out), layers, strict=True):
+        np.testing.assert_allclose(mean.weights, 2 * one.weights, rtol=1e-3)
+    assert "not weights of the same" in str(CliRunner().invoke(fit, [*command, str(SHIPPED / "change.npz")]).exception)
+
+
+def test_a_backdrop_is_taught_as_a_mere_thing_but_not_right_beside_an_object():
+    from tools.fitting import datasets, targets
+
+    sample = datasets.Sample(wall(size=(32, 32)), np.zeros((32, 32), np.uint8), marks_all=True)
+    sample.instances[8:16, 8:16], sample.flags[1] = 1, datasets.KIND_BITS["person"]
+    wanted = targets.targets(sample)
+    kinds = wanted[targets.FIRST_KIND : targets.FIRST_KIND + 4] * (wanted[targets.KIND_WEIGHT] > 0)
+    assert kinds[:, 2, [2, 4, 6]].T.tolist() == [[1, 0, 0, 0], [0, 0, 0, 0], [0, 0, 0, 1]]

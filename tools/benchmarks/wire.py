@@ -185,7 +185,10 @@ def load(node: Node, jpegs: list[bytes], settings: Settings, cameras: int, fps: 
     show("  dropped", f"{(after.dropped - before.dropped) / (after.received - before.received):.2%}")
     show(f"  dropped in the first {SETTLE_S} s", f"{before.dropped / before.received:.1%}")
     show("  the node's CPU time a frame", f"{frame_ms:.2f} ms")
-    show("  decode and `process` in a bare loop, at the same pace", f"{direct_ms:.2f} ms, so {frame_ms / direct_ms:.2f} times")
+    show(
+        "  decode and `process` in a bare loop, at the same pace",
+        f"{direct_ms:.2f} ms, so {frame_ms / direct_ms:.2f} times",
+    )
     show("  cores used by the node", f"{(cpu_s - used_s) / span_s:.2f}")
     show("  the node's memory", f"{resident_mb(node.process):.0f} MB")
 

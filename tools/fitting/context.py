@@ -16,7 +16,7 @@ from tools.fitting.bias_correction import corrected
 from tools.fitting.scenes import Scenes, Sets
 from tools.fitting.training import Run, fit_network
 
-RATE = 4e-3
+RATE, LEAST_WEIGHT = 4e-3, 0.02
 COARSELY_ROUNDED = 6
 """The first layers, where nearly all the error of 8 bits arises."""
 DECODER = ((16, 96, 64), (8, 64, 64), (4, 32, 32))
@@ -54,7 +54,10 @@ def loss(outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
     divergence = functional.kl_div(gaze.log_softmax(1), density, reduction="sum")
     divergence = divergence + 0.05 * (gaze.logsumexp(1) - torch.tensor(float(gaze.shape[1])).log()).square().sum()
 
-    named = (target[wanted.KIND_WEIGHT] > 0).nonzero(as_tuple=True)
+    # Off the objects, a cell's kind counts only as far as the network imagines one there.
+    imagined = torch.where(target[wanted.OBJECT] > 0, 1, output[maps.OBJECT].detach().sigmoid())
+    kind_weight = target[wanted.KIND_WEIGHT] * imagined
+    named = (kind_weight > LEAST_WEIGHT).nonzero(as_tuple=True)
     kinds = torch.stack([plane[named] for plane in output[maps.KIND : maps.KIND + 4]]).softmax(0)
     allowed = (kinds * target[wanted.FIRST_KIND : wanted.FIRST_KIND + 4, named[0], named[1]]).sum(0)
 
@@ -69,7 +72,7 @@ def loss(outputs: Tensor, targets: Tensor) -> dict[str, Tensor]:
         "outline": entropy(output[maps.OUTLINE], target[wanted.OUTLINE], target[wanted.OUTLINE_WEIGHT]),
         "gaze": 1.5 * divergence / len(looked),
         "object": 3 * entropy(output[maps.OBJECT], target[wanted.OBJECT], target[wanted.OBJECT_WEIGHT]),
-        "kind": -2 * ((allowed + 1e-6).log() * target[wanted.KIND_WEIGHT][named]).sum() / cells,
+        "kind": -2 * ((allowed + 1e-6).log() * kind_weight[named]).sum() / cells,
         "box": 8 * ((1 - generalised) * target[wanted.BOX_WEIGHT][boxed]).sum() / cells,
         "quality": 2 * entropy(output[maps.QUALITY], quality, target[wanted.OBJECT_WEIGHT] * quality_known),
     }

@@ -32,7 +32,7 @@ class Sample:
     instances: Bytes
     """Objects numbered from 1."""
     flags: Bytes = field(default_factory=lambda: np.zeros(256, np.uint8))
-    """By instance."""
+    """By instance. Those of instance 0 are the kinds that anything unlabelled may be, if that is known."""
     marks_salient: bool = False
     """Whether all that lacks the flag is known not to be salient."""
     marks_all: bool = False
@@ -58,7 +58,10 @@ def salient_objects(folder: Path, kinds_file: Path | None = None) -> Iterator[Sa
         sample = Sample(image, mask.view(np.uint8), marks_salient=True)
         areas = cv2.connectedComponentsWithStats(sample.instances)[2][1:, cv2.CC_STAT_AREA]
         single = len(areas) and areas.max() > 0.97 * areas.sum()
-        sample.flags[1] = SALIENT | SINGLE * single | sum(KIND_BITS[kind] for kind in kinds.get(stem, KINDS))
+        own = sum(KIND_BITS[kind] for kind in kinds.get(stem, KINDS))
+        sample.flags[1] = SALIENT | SINGLE * single | own
+        if not own & (KIND_BITS["person"] | KIND_BITS["vehicle"]):  # whose photos often have more of either
+            sample.flags[0] = own | KIND_BITS["thing"]
         yield sample
 
 

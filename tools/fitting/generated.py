@@ -65,14 +65,14 @@ def set_rows(scene: Sample, rng: Generator, cutouts: Sequence[Cutout]) -> None:
 def set_trays(scene: Sample, rng: Generator, cutouts: Sequence[Cutout]) -> None:
     """A row of plain boxes or plates, most with something on them."""
     size, turn = rng.uniform(38, 86), rng.uniform(0, 2 * np.pi) if rng.random() < 0.4 else rng.integers(4) * np.pi / 2
-    count, step = int(rng.integers(1, 4)), np.array([np.cos(turn), np.sin(turn)]) * size * rng.uniform(0.75, 1.1)
+    count, step = int(rng.integers(1, 4)), np.array([np.cos(turn), np.sin(turn)]) * size * rng.uniform(0.6, 1.1)
     centres = rng.uniform(0.25, 0.75, 2) * INPUT_SIZE + step * (np.arange(count) - (count - 1) / 2)[:, None]
+    tilt = rng.choice([3, 40])
     for centre in centres:
-        paste(scene, _shape(rng, tray=True), centre, size * rng.uniform(0.8, 1.15), rng)
-    for centre in centres[rng.random(count) < 0.85]:
-        paste(
-            scene, pick(rng, cutouts, 0.7), centre + rng.normal(0, 0.15 * size, 2), size * rng.uniform(0.2, 0.75), rng
-        )
+        paste(scene, _shape(rng, tray=True), centre, size * rng.uniform(0.8, 1.15), rng, tilt)
+    for centre in centres.repeat(rng.choice(3, count, p=(0.15, 0.7, 0.15)), axis=0):
+        place = centre + rng.normal(0, 0.16 * size, 2)
+        paste(scene, pick(rng, cutouts, 0.75), place, size * log_uniform(rng, 0.18, 0.8), rng)
 
 
 def scatter(scene: Sample, rng: Generator, count: int, cutouts: Sequence[Cutout]) -> None:
@@ -163,6 +163,11 @@ def _shape(rng: Generator, tray: bool = False) -> Cutout:
         paint = palette[(where * rng.integers(2, 7)).astype(int) % len(palette)]
     if rng.random() < (0.8 if tray else 0.5):
         paint *= 1 + _blotches(rng, (SIDE, SIDE), int(rng.choice([2, 3, 10])), 0.18)
+    if tray and rng.random() < 0.6:  # a side or a rim, in another light
+        top = np.roll(cv2.erode(mask, None, iterations=int(rng.integers(1, 5))), rng.integers(-7, 8, 2), (0, 1))
+        paint[top == 0] *= log_uniform(rng, 0.45, 1.35)
+    if tray and rng.random() < 0.4:  # gloss
+        paint += (_blotches(rng, (SIDE, SIDE), int(rng.integers(3, 7)), 40) - 15).clip(0)
     return Cutout(paint.clip(0, 255).astype(np.uint8), mask)
 
 

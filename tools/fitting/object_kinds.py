@@ -1,6 +1,6 @@
-"""Model-labelled kinds for a set of salient objects, from the encoder's own ImageNet classifier.
+"""Model-labelled kinds for a set of salient objects, from the encoder's own ImageNet classifier and from DETR.
 
-ImageNet has no class for people, so what is neither animal, vehicle nor food may be a person or a thing.
+ImageNet has no class for people, so DETR is asked about whatever is not plainly an animal, a vehicle or food.
 """
 
 from pathlib import Path
@@ -10,12 +10,19 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
+from salnode.arrays import Array, Bytes
 from salnode.kinds import KINDS
 from tools.fitting import encoder
 from tools.fitting.photos import masked_photos, pictures_in
 from tools.fitting.twin import Twin
+from tools.labelling.teachers import Detector
 
-SIDE = 192
+SIDE, DETECTOR_SIDE = 192, 224
+FAINT_SCORE, SURE_SCORE = 0.3, 0.85
+LITTLE, MOST = 0.15, 0.85
+"""Shares of an object: the first in faint boxes of persons rules a person out; the second in sure ones makes it one."""
+FILLED = 0.25
+"""A sure box counts only if the object fills this share of it, and so is not a thing that the person holds."""
 SURE, UNLIKELY = 0.5, 0.25
 """Chances of a group of classes. The classifier was fitted with label smoothing, so it is never certain."""
 # fmt: off
@@ -37,7 +44,7 @@ def guess_kinds(folder: Path) -> dict[str, list[str]]:
     *layers, hidden, last = encoder.pretrained(encoder.download(), with_classifier=True)
     network, kinds = Twin([one.layer for one in layers], frozen=len(layers)), {}
     network.start_from(layers, torch.zeros(1, SIDE, SIDE, 3))
-    stems = pictures_in(folder / "images")
+    stems, detector = pictures_in(folder / "images"), Detector(DETECTOR_SIDE, FAINT_SCORE)
     for stem, (image, mask) in zip(stems, tqdm(masked_photos(folder), total=len(stems), mininterval=30), strict=True):
         x, y, width, height = cv2.boundingRect(cv2.dilate(mask.view(np.uint8), None, iterations=8))
         crop = cv2.resize(image[y : y + height, x : x + width] if width else image, (SIDE, SIDE))
@@ -46,5 +53,20 @@ def guess_kinds(folder: Path) -> dict[str, list[str]]:
         classes = torch.from_numpy(logits).softmax(0)
         chances = {kind: classes[members].sum().item() for kind, members in CLASSES.items()}
         likely = [kind for kind in KINDS if kind in ("person", "thing") or chances[kind] > UNLIKELY]
-        kinds[stem] = [kind for kind, chance in chances.items() if chance > SURE] or likely
+        sure = [kind for kind, chance in chances.items() if chance > SURE]
+        kinds[stem] = sure or _with_people_settled(likely, detector, image, mask)
     return kinds
+
+
+def _with_people_settled(likely: list[str], detector: Detector, image_bgr: Bytes, mask: Array) -> list[str]:
+    faint, sure = np.zeros_like(mask), np.zeros_like(mask)
+    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+        names, scores, boxes = detector(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2RGB))
+    for name, score, (left, top, right, bottom) in zip(names, scores, boxes.clamp(min=0).int().tolist(), strict=True):
+        if name == "person":
+            window = np.s_[top : bottom + 1, left : right + 1]
+            faint[window] = True
+            sure[window] |= score > SURE_SCORE and mask[window].sum() > FILLED * mask[window].size
+    if (sure & mask).sum() > MOST * mask.sum():
+        return ["person"]
+    return [kind for kind in likely if kind != "person" or (faint & mask).sum() > LITTLE * mask.sum()]

@@ -62,7 +62,8 @@ class Scenes:
         self._actors = [cutout for sample in sets.scenes for cutout in generated.cut_outs(sample, 500)]
         self._cutouts = cutouts + [cutout for cutout in self._actors if cutout.flags & KIND_BITS["thing"]]
         self._goods = [cutout for sample in sets.tabletops for cutout in generated.cut_outs(sample, 100)]
-        self._actors += [cutout for cutout in cutouts if cutout.flags & ANY_KIND == KIND_BITS["animal"]]
+        alive = KIND_BITS["animal"], KIND_BITS["person"]
+        self._actors += [cutout for cutout in cutouts if cutout.flags & ANY_KIND in alive]
         # Every scene may hold people, so those with anything else are drawn more often.
         rarer = KIND_BITS["vehicle"] | KIND_BITS["animal"]
         self._scenes = sets.scenes + [sample for sample in sets.scenes if (sample.flags & rarer).any()]
@@ -77,7 +78,7 @@ class Scenes:
             self._street: 0.11 * bool(self._outdoors and self._upright),
             self._tabletop: 0.04 * bool(sets.tabletops),
             self._gaze_photo: 0.05 * bool(sets.gaze),
-            self._generated: 0.16,
+            self._generated: 0.18,
         }
         self._makers, self._shares = list(shares), np.array([*shares.values()]) / sum(shares.values())
 
@@ -87,6 +88,8 @@ class Scenes:
         if rng.random() < 0.12:  # dusk, or exposed for a bright sky
             curve = 255 * rng.uniform(0.5, 1) * np.linspace(0, 1, 256) ** rng.uniform(1.2, 2) + rng.uniform(0, 15)
             sample.image = cv2.LUT(sample.image, curve.clip(0, 255).astype(np.uint8))
+        elif rng.random() < 0.08:  # exposed for a dark floor, so that pale things burn out
+            sample.image = cv2.convertScaleAbs(sample.image, alpha=rng.uniform(1.3, 2))
         if sample.looks is None and rng.random() < 0.06:
             _add_dead_border(sample, rng)
         return sample
@@ -154,14 +157,14 @@ class Scenes:
     def _generated(self, rng: Generator) -> Sample:
         scene = generated.empty_scene(self.backdrop(rng) if rng.random() < 0.55 else generated.wall(rng))
         layout = rng.random()
-        if layout < 0.25:
+        if layout < 0.34:
             generated.set_trays(scene, rng, self._cutouts)
             generated.scatter(scene, rng, int(rng.integers(1, 4)), self._cutouts)
-        elif layout < 0.63:
+        elif layout < 0.66:
             generated.scatter(scene, rng, int(rng.integers(1, 11)), self._cutouts)
-        elif layout < 0.73:
+        elif layout < 0.76:
             generated.heap(scene, rng, int(rng.integers(2, 9)), self._goods if rng.random() < 0.5 else self._cutouts)
-        elif layout < 0.86:
+        elif layout < 0.88:
             generated.set_rows(scene, rng, self._cutouts)
         return scene
 

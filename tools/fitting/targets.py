@@ -6,7 +6,7 @@ import numpy as np
 from salnode.arrays import Bytes, Floats
 from salnode.vision.cues.context import STRIDE
 from salnode.vision.kernels import kernel
-from tools.fitting.datasets import ANY_KIND, SALIENT, SINGLE, UNLABELLED, Sample
+from tools.fitting.datasets import ANY_KIND, KIND_BITS, SALIENT, SINGLE, UNLABELLED, Sample
 
 # The planes of the targets. Each `_WEIGHT` is 0 where the sample has no such label.
 FIRST_QUARTER, FIRST_KIND, FIRST_SIDE = 0, 4, 8
@@ -18,6 +18,9 @@ FULLY_LIFTED_AREA = 50.0
 """Smaller things can hardly be seen, and their weight falls again."""
 RIM_POWER = 0.7
 """The cells round an object have its weight to this power."""
+BACKDROP_KIND_WEIGHT = 0.7
+"""What the network takes for an object, where there is none, should at least be called a mere thing."""
+THING_BIT = KIND_BITS["thing"]
 GAZE_SIGMA = 1.4
 """In cells: about a degree of view in OSIE."""
 
@@ -73,10 +76,13 @@ def _from_instances(instances: Bytes, flags: Bytes, marks_salient: bool, marks_a
             cell[SALIENT_WEIGHT] = marks_salient * max(lift, 1) ** 0.35
             cell[OUTLINE], cell[OUTLINE_WEIGHT] = min(mixed / 10, 1), known
             cell[OBJECT], cell[OBJECT_WEIGHT] = covered / STRIDE**2, lift * known * (marks_all or covered > 0)
+            kinds = THING_BIT if marks_all and not major else flags[major] & ANY_KIND
+            for kind in range(4):
+                cell[FIRST_KIND + kind] = kinds >> kind & 1
+            if kinds and not (major or mixed):
+                cell[KIND_WEIGHT] = BACKDROP_KIND_WEIGHT
             if known and major:
-                for kind in range(4):
-                    cell[FIRST_KIND + kind] = flags[major] >> kind & 1
-                cell[KIND_WEIGHT] = share * lifts[major] * (flags[major] & ANY_KIND != ANY_KIND)
+                cell[KIND_WEIGHT] = share * lifts[major] * (kinds != ANY_KIND)
                 for axis, middle in enumerate((left + STRIDE / 2, top + STRIDE / 2)):
                     cell[FIRST_SIDE + axis] = max(middle - bounds[major, axis], 0.5)
                     cell[FIRST_SIDE + 2 + axis] = max(bounds[major, 2 + axis] - middle, 0.5)

@@ -16,29 +16,42 @@ BOXES_AT_ONCE = 8
 """Each box needs its own copy of SAM's embedding of the picture."""
 
 
-class Teachers:
-    """Both models, from the Hugging Face hub or its cache, on a GPU if there is one."""
+class Detector:
+    """DETR, from the Hugging Face hub or its cache, on a GPU if there is one. It scales pictures to `short_side`."""
 
-    def __init__(self) -> None:
+    def __init__(self, short_side: int = 800, least_score: float = LEAST_SCORE) -> None:
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        self._device = "cuda" if torch.cuda.is_available() else "cpu"
-        self._detector = _load_detector().to(self._device)
+        self.device, self._least_score = "cuda" if torch.cuda.is_available() else "cpu", least_score
+        self._model = _load_detector().to(self.device)
+        size = {"shortest_edge": short_side, "longest_edge": short_side * 5 // 3}
+        self._processor = transformers.DetrImageProcessorPil.from_pretrained(DETECTOR, size=size)
+
+    @torch.inference_mode()
+    def __call__(self, rgb: Bytes) -> tuple[list[str], list[float], torch.Tensor]:
+        """Each detection's COCO class, score, and left, top, right and bottom."""
+        inputs = self._processor(rgb, input_data_format="channels_last", return_tensors="pt").to(self.device)
+        [found] = self._processor.post_process_object_detection(
+            self._model(**inputs), threshold=self._least_score, target_sizes=[rgb.shape[:2]]
+        )
+        names = [self._model.config.id2label[label] for label in found["labels"].tolist()]
+        return names, found["scores"].tolist(), found["boxes"]
+
+
+class Teachers:
+    """Both models."""
+
+    def __init__(self) -> None:
+        self._detector = Detector()
+        self._device = self._detector.device
         self._segmenter = transformers.SamModel.from_pretrained(SEGMENTER, use_safetensors=True).to(self._device)
-        self._for_detector = transformers.DetrImageProcessorPil.from_pretrained(DETECTOR)
         self._for_segmenter = transformers.SamImageProcessorPil.from_pretrained(SEGMENTER)
 
     @torch.inference_mode()
     def __call__(self, image_bgr: Bytes) -> list[Detection]:
         rgb = cv2.cvtColor(image_bgr, cv2.COLOR_BGR2RGB)
-        inputs = self._for_detector(rgb, input_data_format="channels_last", return_tensors="pt").to(self._device)
-        [found] = self._for_detector.post_process_object_detection(
-            self._detector(**inputs), threshold=LEAST_SCORE, target_sizes=[rgb.shape[:2]]
-        )
-        if not len(found["boxes"]):
-            return []
-        names = [self._detector.config.id2label[label] for label in found["labels"].tolist()]
-        return list(map(Detection, names, found["scores"].tolist(), self._masks(rgb, found["boxes"])))
+        names, scores, boxes = self._detector(rgb)
+        return list(map(Detection, names, scores, self._masks(rgb, boxes))) if names else []
 
     def _masks(self, rgb: Bytes, boxes_xyxy: Any) -> list[Any]:
         inputs = self._for_segmenter(rgb, input_data_format="channels_last", return_tensors="pt")
