@@ -35,7 +35,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "faces": {
         "segmentation": {"sample_rate": 0.015, "outlier": 0.0, "min_area": 0.004},
         "weights": _NOTHING_FITTED | {"face": 8.0},
-        "ranking": {"unit": "heads", "bias": -2.2, "threshold": 0.6},
+        "ranking": {"unit": "heads", "bias": -2.2, "threshold": 0.45},
         "contours": {"method": "local-oed", "shortest": 3},
         "tracking": {"linger_s": 0.25},
         "crops": {"padding": 1.75},

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
+from salnode.vision.cues.shadows import with_shadows_lifted
 from salnode.vision.kernels import f32, kernel, signed, unsigned
 from salnode.vision.kernels.planes import dilated, resize_into
 from salnode.vision.kernels.sigmoid import exponential
@@ -39,8 +40,6 @@ CENTRE_UNIT, DOWN_SHARE, CENTRE_LIFT = 37.5, 0.6, 0.6
 """`Planes.centres` is in units of so many input pixels, down counting less, and is the last at the middle."""
 DEEP_S = 0.17
 """How long the deepest layers' activations serve."""
-USUAL_LEVEL, LEAST_GAMMA = 75, 0.5
-"""A picture whose median is darker than the first is brightened, by a gamma no lower than the second."""
 FAINT_PEAK, PEAK_RADIUS = 0.5, 2
 """Object maps are divided by their maximum within so many cells, down to the first, so that faint ones stand out."""
 
@@ -67,12 +66,12 @@ class ContextMaps(NamedTuple):
 
 def predict_context(network: Network, picture_bgr: Bytes) -> ContextMaps:
     """The maps of a picture of `INPUT_SIZE`, or of any other whose sides are multiples of 32."""
-    return _as_maps(*network(_with_shadows_lifted(picture_bgr)))
+    return _as_maps(*network(with_shadows_lifted(picture_bgr)))
 
 
 def predict_both_ways(network: Network, picture_bgr: Bytes) -> ContextMaps:
     """The mean of the maps of a picture and of its mirror image. It steadies a still as time steadies a video."""
-    picture = _with_shadows_lifted(picture_bgr)
+    picture = with_shadows_lifted(picture_bgr)
     cells, *others = network(picture)
     _add_mirrored(cells, network(np.asarray(cv2.flip(picture, 1), np.uint8))[0])
     return _as_maps(cells, *others)
@@ -96,7 +95,7 @@ class ContextStream:
 
     def step(self, picture_bgr: Bytes, elapsed_s: float) -> ContextMaps:
         """`elapsed_s` is the time since the last picture, or infinite if this one does not follow on from that."""
-        picture, self._deep_age_s = _with_shadows_lifted(picture_bgr), self._deep_age_s + elapsed_s
+        picture, self._deep_age_s = with_shadows_lifted(picture_bgr), self._deep_age_s + elapsed_s
         if self._deep_age_s < DEEP_S:
             return _as_maps(*self._activations.run(0, picture))
         self._deep_age_s = 0.0
@@ -106,26 +105,6 @@ class ContextStream:
 def _as_maps(cells: Floats, *others: Floats) -> ContextMaps:
     _activate(cells.reshape(-1))
     return ContextMaps(cells, *others)
-
-
-@kernel
-def _with_shadows_lifted(picture_bgr: Bytes) -> Bytes:
-    """A dark picture goes through the gamma curve that takes its median toward `USUAL_LEVEL`."""
-    flat, counts = picture_bgr.reshape(-1), np.zeros(256, np.int32)
-    for index in range(1, len(flat), 3 * 37):
-        counts[flat[index]] += 1
-    median, darker = 0, counts[0]
-    while 2 * darker * 3 * 37 < len(flat) and median < 255:
-        median, darker = median + 1, darker + counts[median + 1]
-    if median >= USUAL_LEVEL:
-        return picture_bgr
-    gamma = max(math.log(USUAL_LEVEL / 255) / math.log((median + 1) / 256), LEAST_GAMMA)
-    curve, lifted = np.empty(256, np.uint8), np.empty_like(flat)
-    for level in range(256):
-        curve[level] = round(255 * (level / 255) ** gamma)
-    for index in range(len(flat)):
-        lifted[index] = curve[flat[index]]
-    return lifted.reshape(picture_bgr.shape)
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats
 from salnode.settings.sections import Models
 from salnode.vision.cues.motion import HEIGHT, WIDTH
+from salnode.vision.cues.shadows import with_shadows_lifted
 from salnode.vision.cues.window import window
 from salnode.vision.image import working_size
 from salnode.vision.kernels import kernel
@@ -19,7 +20,7 @@ FACE_HEIGHTS = (8, 72)
 """The head heights, in pixels of its input, that the network answers to."""
 SHAPE = Shape(3, 4, FACE_STRIDE)
 HEAD_ASPECT = 1.5
-SURE_HEIGHT = 10
+SURE_HEIGHT = 11
 """The least height, in pixels of its input, at which the network finds most heads."""
 LEAST_COARSE_HEIGHT = 13.0
 """In a quartered picture smaller heads come out too tall, and the finer picture has them anyway."""
@@ -32,6 +33,8 @@ DOUBTFUL, CERTAIN, MAX_CHECKS = 0.35, 0.85, 16
 """Heads with scores between these get a second look, up to so many."""
 CHECK_SIDE, CHECK_HEIGHT = 48, 24
 """Of the window for that, and of the head in it."""
+SECOND_LOOK = 2 / 3
+"""Its share of the score. It has the head in its middle and at a good size, and so is the surer."""
 
 
 class Head(NamedTuple):
@@ -54,13 +57,14 @@ def search_size(width: int, height: int, models: Models) -> tuple[int, int]:
 
 def find_heads(network: Network, image_bgr: Bytes, working_width: int) -> list[Head]:
     """The heads in a picture, best first. Each quartering of it serves heads four times as tall."""
-    votes, level = list[Floats](), image_bgr
+    votes, level = list[Floats](), with_shadows_lifted(image_bgr)
     while True:
         votes.append(_votes(network(level)[0], working_width / level.shape[1], LEAST_COARSE_HEIGHT if votes else 0.0))
         if min(level.shape[:2]) <= FACE_HEIGHTS[1]:
             break
         level = shrink(level, (round(level.shape[1] / 4), round(level.shape[0] / 4)))
     every = np.concatenate(votes)
+    every = every[(every[:, 1] < working_width) & (every[:, 2] < working_width * len(image_bgr) / image_bgr.shape[1])]
     surest = every.take((-every[:, 0]).argsort(kind="stable")[:MAX_VOTES], axis=0)
     return [Head(*head) for head in _count_votes(surest)[:MAX_HEADS].tolist()]
 
@@ -84,11 +88,12 @@ def confirmed(network: Network, frame_bgr: Bytes, heads: list[Head], working_wid
     logits = cells.reshape(len(doubtful), 2 * middle, 2 * middle, -1)[
         :, middle - 1 : middle + 1, middle - 1 : middle + 1, 0
     ]
-    again = [
-        head._replace(score=min(max((head.score + logit / 8 + 0.5) / 2, 0.0), CERTAIN))
+    scores = [
+        head.score + SECOND_LOOK * (logit / 8 + 0.5 - head.score)
         for head, logit in zip(doubtful, logits.max(axis=(1, 2)).tolist(), strict=True)
     ]
-    return certain + sorted(again, key=lambda head: -head.score)
+    again = sorted(zip(scores, doubtful, strict=True), key=lambda one: -one[0])
+    return certain + [head._replace(score=min(max(score, 0.0), CERTAIN)) for score, head in again]
 
 
 @kernel
