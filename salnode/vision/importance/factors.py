@@ -126,16 +126,26 @@ def ellipse(scene: Scene) -> Array:
 
 
 def popout(scene: Scene) -> Array:
-    """Contrast with the surroundings, times the region's share of all that has its colour. The odd one out wins."""
-    return _popout(scene.colours, scene.areas, scene.perimeters, scene.segments.geometry.frame_border, scene.contrasts)
+    """Contrast with the surroundings, times the region's share of all that has its colour. The odd one out wins.
+
+    What stands alone on a plain surface is compared only with others that do, and not with a far wall of its colour.
+    """
+    on_edge = scene.segments.geometry.frame_border
+    return _popout(scene.colours, scene.areas, scene.perimeters, on_edge, scene.contrasts, scene.isolation)
 
 
 @kernel
-def _popout(colours: Floats, areas: Floats, perimeters: Floats, on_edge: Floats, contrasts: Floats) -> Floats:
-    alike, odd = sum_over_alike(colours, areas.reshape(1, -1), SAME_COLOUR)[0], _saturating(contrasts, FULL_CONTRAST)
+def _popout(
+    colours: Floats, areas: Floats, perimeters: Floats, on_edge: Floats, contrasts: Floats, isolation: Floats
+) -> Floats:
+    values, odd = np.empty((2, len(areas)), np.float32), _saturating(contrasts, FULL_CONTRAST)
+    for region, area in enumerate(areas):
+        values[0, region], values[1, region] = area, area * isolation[region]
+    alike = sum_over_alike(colours, values, SAME_COLOUR)
     for region in range(len(odd)):
         enclosed = perimeters[region] / (perimeters[region] + on_edge[region])
-        odd[region] *= areas[region] / alike[region] * max(3 * enclosed - 2, 0)
+        odd[region] *= areas[region] / alike[0, region] * max(3 * enclosed - 2, 0)
+        odd[region] = max(odd[region], isolation[region] * values[1, region] / (alike[1, region] + f32(1e-6)))
     return odd
 
 
@@ -144,17 +154,17 @@ def backdrop(scene: Scene) -> Array | None:
     salient, objectness = scene.mean_of(scene.planes.context), scene.mean_of(scene.planes.objectness)
     if salient is None or objectness is None:
         return None
-    return _backdrop(scene.colours, scene.areas, salient, objectness)
+    return _backdrop(scene.colours, scene.areas, salient, objectness, scene.isolation)
 
 
 @kernel
-def _backdrop(colours: Floats, areas: Floats, salient: Floats, objectness: Floats) -> Floats:
+def _backdrop(colours: Floats, areas: Floats, salient: Floats, objectness: Floats, isolation: Floats) -> Floats:
     values, factor = np.empty((2, len(areas)), np.float32), np.empty(len(areas), np.float32)
     for region, area in enumerate(areas):
         values[0, region], values[1, region] = area * (1 - max(salient[region], objectness[region])), area
     sums = sum_over_alike(colours, values, VERY_SAME_COLOUR)
     for region in range(len(areas)):  # squared, since a thing may well share its colour with a little of the backdrop
-        factor[region] = (sums[0, region] / sums[1, region]) ** 2
+        factor[region] = (sums[0, region] / sums[1, region]) ** 2 * (1 - isolation[region])
     return factor
 
 

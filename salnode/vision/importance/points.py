@@ -11,7 +11,7 @@ from salnode.vision.kernels import f32, substage, unsigned
 
 DEEP, DEEPEST = 0.1, 100
 """A point is deep enough at 2 pixels plus the first times the root of the area. Depths end at the second."""
-DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH, PERSON_WORTH, DOUBT_COST = 1.05, 0.6, 0.6, 4.0, 1.5
+DEPTH_WORTH, LOGIT_WORTH, CENTRE_WORTH, PERSON_WORTH, DOUBT_COST = 2.5, 0.6, 0.6, 4.0, 2.5
 """In a point's score: full depth; each of its region's log odds; the centre; being on a person; being on no object."""
 GAZE_WORTH, THING_GAZE_WORTH, PLAIN_GAZE_WORTH, GAZE_AREA = 32.0, 16.0, 3.0, 60.0
 """The `gaze` map's worth; on a mere thing; on one of a single colour. At the last, in pixels of area, it is halved."""

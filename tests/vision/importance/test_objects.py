@@ -5,7 +5,12 @@ import numpy as np
 import pytest
 
 import salnode
+from salnode.settings.sections import Segmentation
 from salnode.sources.demo import TOYS, Scene
+from salnode.vision.importance.inlays import with_inlays
+from salnode.vision.importance.objects import Objects
+from salnode.vision.segmentation import regions_of
+from salnode.vision.segmentation.features import to_lab
 from tests.support.scenes import BLACK, BLUE, GREEN, RED, WHITE, YELLOW, at, carpet, discs, noisy, wall
 
 COLOURS = [RED, GREEN, BLUE, YELLOW, WHITE, BLACK, (200, 40, 200), (20, 130, 250)]
@@ -104,6 +109,29 @@ def test_importance_means_the_same_in_every_frame():
 @pytest.mark.parametrize("time_s", [0, 2, 7, 11])
 def test_highlights_and_a_rings_hole_are_not_things(time_s):
     assert len(salnode.analyze(Scene().picture(time_s)).path) == len(TOYS)
+
+
+@pytest.mark.parametrize(("inner", "expected"), [((240, 240, 240), 1), ((40, 40, 190), 0), ((128, 128, 128), 0)])
+def test_a_thing_on_a_plain_thing_is_an_object_unless_it_is_shade_or_a_hole(inner, expected):
+    image = cv2.rectangle(wall(size=(160, 120)), (40, 30, 80, 60), RED, -1)
+    clusters = cv2.rectangle(np.zeros((120, 160), np.int32), (40, 30, 80, 60), 1, -1)
+    image[50:60, 70:82], clusters[50:60, 70:82] = inner, 2
+    lab = to_lab(image, 0)
+    segments = regions_of(clusters, np.arange(3, dtype=np.int32), lab, lab, Segmentation(alike=0, weak_border=0))
+    colours = (segments.graph.sums[:, 1:] / segments.graph.sums[:, :1]).T.copy()
+    tray = np.array([[40, 30, 120, 90]], np.float32), np.eye(4, dtype=np.float32)[3:]
+    voted = Objects(np.array([-1, 0, 0], np.int32), *tray, np.zeros((5, 3), np.float32))
+    found = with_inlays(voted, segments.graph, colours, segments.geometry.bounds)
+    assert found.of_region.tolist() == [-1, 0, expected]
+    assert found.boxes[1:].tolist() == [[70, 50, 82, 60]] * expected
+
+
+def test_a_speck_alone_on_a_floor_pops_out_though_a_far_wall_has_its_colour():
+    image = discs((150, 300, 12, WHITE), on=wall(50))
+    image[:, 480:] = WHITE
+    result = salnode.analyze(image)
+    assert result.regions[result.labels[75, 37]].factors["popout"] > 0.8
+    assert at(result, 150, 300, 12)
 
 
 def test_rows_of_like_things_fill_the_path():
