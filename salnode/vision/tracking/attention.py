@@ -167,7 +167,7 @@ class Attention:
             self._hold = None
             self.tracker.tracks["held"] = False
         if what in (None, "look_for"):
-            self.sought = None
+            self.tracker.reweighed, self.sought = self.sought is not None, None
         self._dismissed = set() if what in (None, "dismiss") else self._dismissed - {what}
 
     def _track(self, id: int | None) -> Array:

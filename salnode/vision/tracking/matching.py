@@ -11,7 +11,7 @@ from salnode.vision.kernels import inlined, substage
 from salnode.vision.kernels.boxes import box_area, is_cut, shared_area
 from salnode.vision.kernels.simd import LANES, fill, horizontal_sum, load
 from salnode.vision.tracking.bands import bands_apart
-from salnode.vision.tracking.prediction import LONGEST_COAST_S
+from salnode.vision.tracking.prediction import CONFIRM_S, LONGEST_COAST_S
 
 DOUBT_S, LONGEST_DOUBT_S = 0.3, 0.8
 """Doubt about a hidden track's place stops growing after the first; for a slow camera, after a frame or the second."""
@@ -29,6 +29,10 @@ MOST_COLOUR_COST = 1.0
 OVERLAP_WORTH, STOPPED_COST, WAITING_COST, KIND_COST, WEAK_COST = 0.4, 0.4, 0.2, 0.5, 0.3
 """The worth of boxes that cover each other; the cost of having stopped short, of being hidden or not yet shown, of
 being of another kind, and of a target under the threshold."""
+PIECE_COST = 0.8
+"""A new track that may be a piece of another takes a target only if that one has no use for it."""
+SCRAP = 0.5
+"""A whole target under this share of a cut track's area is no fuller view of that."""
 APPEARANCE_COST, COSTLIEST = 1.2, 2.0
 """The cost of a cosine distance of 1, and the cost that rules a pair out."""
 
@@ -47,13 +51,16 @@ def match(tracks: Array, targets: Array, held: int, height: int, width: int, ori
         slack = LEAST_REACH + doubt_s * speed * max(height, width) + VELOCITY_ERROR * coasted
         for index, target in enumerate(targets[: 0 if track.held else len(targets)]):
             reach = slack + SIZE_REACH * math.sqrt(max(track.area, target.area))
-            partial = oriented and (is_cut(target.bounds, height, width) or track.cut)
+            partial = oriented and (
+                is_cut(target.bounds, height, width) or (track.cut and target.area > SCRAP * track.area)
+            )
             cost = _cost(track, target, track.centre, reach, partial)
             if track.target >= 0:  # it may have stopped short, or have had a false speed from a part that it gained
                 stopped = track.seen_centre + oriented * track.pan * elapsed_s
                 cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial))
             if cost < COSTLIEST and index != held:
                 waiting = (track.target < 0) + (not track.shown)
+                cost += PIECE_COST * (not (track.shown or track.apart) and track.in_view_s < CONFIRM_S)
                 cost += bands_apart(track, target) / BANDS_UNIT
                 costs[count] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
                 pairs[count, 0], pairs[count, 1], count = number, index, count + 1

@@ -26,6 +26,8 @@ from salnode.vision.tracking.tracks import TRACK
 
 PIECE = 0.3
 """A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
+FRINGE = 2.0
+"""The pixels round a track's box that count as in it."""
 CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.15, 0.4, 1.0
 BANDS_HALF_LIFE_S = 3.0
 """Long enough to outlast a crossing."""
@@ -63,6 +65,8 @@ class Tracker:
         self.next_id, self.fresh = first_id, True
         self.tracks: Array = _NO_TRACKS
         """In the order of the path."""
+        self.reweighed = False
+        """Whether importance has been redefined, so that the next frame owes nothing to the last one's order."""
 
     def forget(self) -> None:
         """End every track but a held one."""
@@ -90,12 +94,15 @@ class Tracker:
         planes, since_s = scene.planes, elapsed_s * (not self.fresh)
         if planes.change is not None and planes.compared:
             measure_bands(*targets, scene.open_labels, planes.compared[0], planes.change)
-        rules = float(settings.memory_s), float(settings.recall_s), float(settings.half_life_s)
+        half_life_s = 0.0 if self.reweighed else float(settings.half_life_s)
+        rules = float(settings.memory_s), float(settings.recall_s), half_life_s
         frame = _Step(elapsed_s, since_s, pose is not None, planes.change is not None, planes.carried, *rules)
         tracks, targets, self.next_id = _advance(
             self.tracks, targets, held, scene.open_labels, turned, camera, frame, self.next_id
         )
         self.tracks = retyped(tracks, TRACK)
+        if self.reweighed:
+            self.tracks, self.reweighed = self.tracks[np.argsort(-self.tracks["logit"], kind="stable")], False
         self._note_directions(pose)
         return targets
 
@@ -263,9 +270,9 @@ def _with_newcomers(
         _note_box(new, target, 1.0)
         name_track(new, 0.0)
         for old in tracks:
-            if old.unseen_s < CONFIRM_S and shared_area(target.bounds, old.seen_bounds) > PIECE * box_area(
-                target.bounds
-            ):
+            box = old.seen_bounds
+            around = box[0] - FRINGE, box[1] - FRINGE, box[2] + FRINGE, box[3] + FRINGE
+            if old.unseen_s < CONFIRM_S and shared_area(target.bounds, around) > PIECE * box_area(target.bounds):
                 new.apart = False
         before, radius = target.centre - pan * REVEALED_S, min(math.sqrt(target.area), abs(pan) * REVEALED_S)
         was_in_view = radius <= before.real <= width - radius and radius <= before.imag <= height - radius
