@@ -15,7 +15,11 @@ from salnode.settings import PRESETS, Settings
 from salnode.system.children import cores, end_with_parent
 from salnode.vision.cues.background import Occupancy
 from salnode.vision.cues.extractor import CueExtractor
+from salnode.vision.cues.motion import STILL
+from salnode.vision.cues.planes import Planes
+from salnode.vision.importance.targets import TARGET, Targets
 from salnode.vision.pipeline import Pipeline
+from salnode.vision.tracking.tracker import Tracker
 
 _FRAMES = np.full((5, 120, 160, 3), 128, np.uint8)
 for _step in range(1, len(_FRAMES)):
@@ -38,11 +42,8 @@ def warm_up(settings: Settings | None = None) -> None:
 
 def _in_turn() -> Iterator[Settings]:
     """Every preset, after the stages that `precompile` leaves to this process."""
-    plain = {"segmentation.texture_weight": 0, "contours.method": "none"}
-    yield Settings.preset("published").changed(plain)
-    yield Settings.preset("published").changed(plain | {"tracking.enabled": True, "tracking.fixed_camera": True})
-    yield from (Settings.preset(name).changed(plain) for name in ("monitor", "default"))
-    yield from map(Settings.preset, reversed(PRESETS))
+    yield Settings.preset("published").changed({"segmentation.texture_weight": 0, "contours.method": "none"})
+    yield from map(Settings.preset, sorted(PRESETS, key=lambda name: name not in ("default", "monitor")))
 
 
 def _exercise(settings: Settings) -> None:
@@ -60,13 +61,25 @@ def precompile() -> None:
     """Put into numba's cache, until standard input closes, the kernels that `warm_up` will come to last."""
     end_with_parent()
     gc.disable()
+    _exercise_tracker()
     for name in PRESETS:
-        extractor, size = CueExtractor(), _FRAMES.shape[2:0:-1]
-        extractor.configure(Settings.preset(name))
-        for frame in _FRAMES:
-            extractor.extract(extractor.shrink(frame, size, size, Occupancy(), 0.04))
-    _exercise(Settings.preset("published"))
-    _exercise(Settings().changed({"tracking.enabled": False}))
+        _exercise_cues(Settings.preset(name))
+    for name in ("published", "faces"):
+        _exercise(Settings.preset(name))
+
+
+def _exercise_cues(settings: Settings) -> None:
+    extractor, size = CueExtractor(), _FRAMES.shape[2:0:-1]
+    extractor.configure(settings)
+    for frame in _FRAMES:
+        extractor.extract(extractor.shrink(frame, size, size, Occupancy(), 0.04))
+
+
+def _exercise_tracker() -> None:
+    tracker, settings, labels = Tracker(0), Settings().tracking, np.zeros((1, 1), np.int32)
+    nothing, turned = Targets(np.zeros(0, TARGET), np.zeros((0, 1), np.uint8)), tracker.turned_shifts(None, (1, 1))
+    tracker.step(nothing, -1, Planes(), labels, turned, STILL.camera, None, 0.04, settings)
+    tracker.rank(Planes(), labels, 0.04, settings)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

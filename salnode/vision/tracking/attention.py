@@ -76,14 +76,15 @@ class Attention:
                 tracker.tracks["held"]
             ].item()
             targets, held = hold.step(tracker.tracks, targets, scene, frame.view, shift, frame.elapsed_s)
+        seen = scene.planes, scene.open_labels
         targets = tracker.step(
-            targets, held, scene, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
+            targets, held, *seen, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
         )
         if scene.planes.compared:
             if frame.network and frame.has_time:
                 look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
             set_doubts(tracker.tracks, *scene.planes.compared)
-        tracker.rank(scene, frame.elapsed_s, settings.tracking)
+        tracker.rank(*seen, frame.elapsed_s, settings.tracking)
         dismissed = np.array(list(self._dismissed), np.int64) if self._dismissed else _NO_IDS
         self._last, (path, ids) = (frame, targets), on_path(tracker.tracks, dismissed, settings.ranking.fixations)
         self.known = set(ids.tolist()) if settings.tracking.enabled else set()

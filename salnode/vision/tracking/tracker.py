@@ -8,7 +8,7 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.settings.sections import Tracking
 from salnode.vision.cues.motion import STILL
-from salnode.vision.importance.scene import Scene
+from salnode.vision.cues.planes import Planes
 from salnode.vision.importance.targets import Targets
 from salnode.vision.kernels import inlined, kernel, retyped, substage
 from salnode.vision.kernels.boxes import box_area, holds, is_cut, shared_area
@@ -80,7 +80,8 @@ class Tracker:
         self,
         targets: Targets,
         held: int,
-        scene: Scene,
+        planes: Planes,
+        labels: Ints,
         turned: Array,
         camera: Floats,
         pose: Pose | None,
@@ -89,16 +90,16 @@ class Tracker:
     ) -> Targets:
         """Take one frame's targets, of which `held` is the held track's. `camera` is `EgoMotion.camera`.
 
-        Gives the targets that the tracks now index.
+        `labels` are -1 where no point may be. Gives the targets that the tracks now index.
         """
-        planes, since_s = scene.planes, elapsed_s * (not self.fresh)
+        since_s = elapsed_s * (not self.fresh)
         if planes.change is not None and planes.compared:
-            measure_bands(*targets, scene.open_labels, planes.compared[0], planes.change)
+            measure_bands(*targets, labels, planes.compared[0], planes.change)
         half_life_s = 0.0 if self.reweighed else float(settings.half_life_s)
         rules = float(settings.memory_s), float(settings.recall_s), half_life_s
         frame = _Step(elapsed_s, since_s, pose is not None, planes.change is not None, planes.carried, *rules)
         tracks, targets, self.next_id = _advance(
-            self.tracks, targets, held, scene.open_labels, turned, camera, frame, self.next_id
+            self.tracks, targets, held, labels, turned, camera, frame, self.next_id
         )
         self.tracks = retyped(tracks, TRACK)
         if self.reweighed:
@@ -106,11 +107,11 @@ class Tracker:
         self._note_directions(pose)
         return targets
 
-    def rank(self, scene: Scene, elapsed_s: float, settings: Tracking) -> None:
+    def rank(self, planes: Planes, labels: Ints, elapsed_s: float, settings: Tracking) -> None:
         """After `step`: decide which tracks are shown, and in what order."""
-        by_change, carried = scene.planes.change is not None, scene.planes.carried
+        by_change, carried = planes.change is not None, planes.carried
         ordered = in_path_order(
-            self.tracks, scene.open_labels, self.fresh, by_change, carried, elapsed_s, float(settings.linger_s)
+            self.tracks, labels, self.fresh, by_change, carried, elapsed_s, float(settings.linger_s)
         )
         self.tracks, self.fresh = retyped(ordered, TRACK), False
 
