@@ -21,6 +21,8 @@ def in_path_order(
 ) -> Array:
     """Decide which are shown, and sort them by insertion, with hysteresis in favour of the track above.
 
+    A track that is not seen in this frame passes no other.
+
     What is found `by_change` is seldom missed or imagined, so it has no grace, and waits only while it is doubted.
     Maps that are `carried` over from an earlier frame lack what is coming into view, so they confirm no cut track.
     """
@@ -63,7 +65,7 @@ def in_path_order(
         for above in range(count - 1, -1, -1):
             if ordered[above].shown:
                 deserves |= track.logit > ordered[above].logit + OVERTAKE
-                place = above if track.logit > ordered[above].logit + lead else place
+                place = above if track.target >= 0 and track.logit > ordered[above].logit + lead else place
             elif track.shown and place == above + 1:
                 place = above
         track.overtaking_s = track.overtaking_s + elapsed_s if deserves else 0.0
