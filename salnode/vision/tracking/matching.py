@@ -38,8 +38,13 @@ APPEARANCE_COST, COSTLIEST = 1.2, 2.0
 
 
 @substage
-def match(tracks: Array, targets: Array, held: int, height: int, width: int, oriented: bool, elapsed_s: float) -> None:
-    """Set each track's `target`. A held track gets `held`. If `oriented`, the camera's own motion is known exactly."""
+def match(
+    tracks: Array, targets: Array, held: int, height: int, width: int, oriented: bool, fringed: bool, elapsed_s: float
+) -> None:
+    """Set each track's `target`. A held track gets `held`. If `oriented`, the camera's own motion is known exactly.
+
+    Targets are `fringed` if they come from the network's maps, which spill over an object's edge.
+    """
     costs, pairs = np.empty(len(tracks) * len(targets)), np.empty((len(tracks) * len(targets), 2), np.int64)
     count = 0
     for number, track in enumerate(tracks):
@@ -60,7 +65,7 @@ def match(tracks: Array, targets: Array, held: int, height: int, width: int, ori
                 cost = min(cost, STOPPED_COST + _cost(track, target, stopped, reach, partial))
             if cost < COSTLIEST and index != held:
                 waiting = (track.target < 0) + (not track.shown)
-                cost += PIECE_COST * (not (track.shown or track.apart) and track.in_view_s < CONFIRM_S)
+                cost += PIECE_COST * (fringed and not (track.shown or track.apart) and track.in_view_s < CONFIRM_S)
                 cost += bands_apart(track, target) / BANDS_UNIT
                 costs[count] = cost + WAITING_COST * waiting + WEAK_COST * (target.margin < 0)
                 pairs[count, 0], pairs[count, 1], count = number, index, count + 1

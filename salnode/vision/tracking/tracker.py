@@ -27,7 +27,7 @@ from salnode.vision.tracking.tracks import TRACK
 PIECE = 0.3
 """A newcomer with this share of its box in another track's, or under this share of its object's, may be a piece."""
 FRINGE = 2.0
-"""The pixels round a track's box that count as in it."""
+"""The pixels round a track's box that count as in it, since the network's maps spill over an object's edge."""
 CENTRE_HALF_LIFE_S, VELOCITY_HALF_LIFE_S, LOOK_HALF_LIFE_S, KIND_HALF_LIFE_S = 0.05, 0.15, 0.4, 1.0
 BANDS_HALF_LIFE_S = 3.0
 """Long enough to outlast a crossing."""
@@ -125,7 +125,7 @@ class Tracker:
     def add(self, target: Array, pose: Pose | None) -> int:
         """Start a track for a table of one target, between frames. Gives its id."""
         self.tracks = np.concatenate(
-            [self.tracks, _with_newcomers(self.tracks[:0], target, self.next_id, STILL.camera, 1, 1, 0.0)]
+            [self.tracks, _with_newcomers(self.tracks[:0], target, self.next_id, STILL.camera, 1, 1, 0.0, 0.0)]
         )
         self.tracks["target"][-1] = -1
         self._note_directions(pose)
@@ -145,11 +145,13 @@ def _advance(
     (table, members), (height, width) = seen, labels.shape
     shifts = camera_shifts(known, turned, camera, height, width)
     tracks = predict(known, shifts, step.elapsed_s, step.memory_s, step.recall_s)
-    match(tracks, table, held, height, width, step.oriented, step.elapsed_s)
+    match(tracks, table, held, height, width, step.oriented, not step.by_change, step.elapsed_s)
     if step.by_change:
         table, members = resolve_occlusions(tracks, table, members, labels, step.elapsed_s)
     _update(tracks, table, members, labels, camera, step)
-    every = tracks if step.carried else _with_newcomers(tracks, table, next_id, camera, height, width, step.unwatched_s)
+    every, fringe = tracks, 0.0 if step.by_change else FRINGE
+    if not step.carried:
+        every = _with_newcomers(tracks, table, next_id, camera, height, width, fringe, step.unwatched_s)
     return every, Targets(table, members), next_id + len(every) - len(tracks)
 
 
@@ -242,7 +244,14 @@ def _note_sighting(track: Any, target: Any) -> None:
 
 @kernel
 def _with_newcomers(
-    tracks: Array, targets: Array, next_id: int, camera: Floats, height: int, width: int, elapsed_s: float
+    tracks: Array,
+    targets: Array,
+    next_id: int,
+    camera: Floats,
+    height: int,
+    width: int,
+    fringe: float,
+    elapsed_s: float,
 ) -> Array:
     """The tracks, and a new one for each target that has none and passes the threshold."""
     every, count, taken = np.zeros(len(tracks) + len(targets), TRACK), len(tracks), np.zeros(len(targets) + 1, np.bool_)
@@ -272,7 +281,7 @@ def _with_newcomers(
         name_track(new, 0.0)
         for old in tracks:
             box = old.seen_bounds
-            around = box[0] - FRINGE, box[1] - FRINGE, box[2] + FRINGE, box[3] + FRINGE
+            around = box[0] - fringe, box[1] - fringe, box[2] + fringe, box[3] + fringe
             if old.unseen_s < CONFIRM_S and shared_area(target.bounds, around) > PIECE * box_area(target.bounds):
                 new.apart = False
         before, radius = target.centre - pan * REVEALED_S, min(math.sqrt(target.area), abs(pan) * REVEALED_S)
