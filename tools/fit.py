@@ -15,6 +15,7 @@ out_option = click.option(
     "--out", type=click.Path(dir_okay=False, path_type=Path), required=True, help="File to write."
 )
 start_option = click.option("--start", type=FILE, help="Go on from these weights.")
+context_option = click.option("--context", default="", help="The context weights that it will run beside, if your own.")
 Command = Callable[..., None]
 
 
@@ -114,6 +115,18 @@ def fit_appearance(faces: Path | None, **options: Any) -> None:
     appearance.fit(heads=heads, **options)
 
 
+@fit.command("kinds")
+@with_sets
+@context_option
+@start_option
+@with_run(steps=30_000)
+def fit_kinds(**options: Any) -> None:
+    """The kinds network, on the fixations that the context network gives in these sets."""
+    from tools.fitting import kinds
+
+    kinds.fit(**options)
+
+
 @fit.command("faces")
 @click.argument("folder", type=FOLDER)
 @with_sets
@@ -142,7 +155,7 @@ def fit_change(**options: Any) -> None:
 
 @fit.command("contours")
 @click.argument("folder", type=FOLDER)
-@click.option("--context", default="", help="The context weights that it will run beside, if your own.")
+@context_option
 @with_run(steps=3000)
 def fit_contours(**options: Any) -> None:
     """The contour function, from FOLDER/images and FOLDER/groundTruth, as in BSDS500."""

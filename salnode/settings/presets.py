@@ -44,7 +44,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "segmentation": {"sample_rate": 0.018},
         "weights": _NOTHING_FITTED | {"change": 12.0, "context": 1.5, "person": 1.0, "vehicle": 1.0, "likeness": 2.0},
         "tracking": {"fixed_camera": True},
-        "ranking": {"bias": -7.5, "threshold": 0.5, "fixations": 16, "seam": 0.15},
+        "ranking": {"bias": -7.5, "threshold": 0.5, "fixations": 16, "closer_looks": 16, "seam": 0.15},
         "events": {"min_area": 0.0003},
     },
 }

@@ -9,9 +9,8 @@ from salnode.settings import Settings
 from salnode.vision.contours.energy import grey_energy
 from salnode.vision.contours.thresholds import threshold_map
 from salnode.vision.image import as_bgr, check_image, working_size
-from salnode.vision.segmentation import cluster_samples, regions_of
+from salnode.vision.segmentation import cluster_samples, cluster_tree, regions_of
 from salnode.vision.segmentation.features import pixel_features, to_lab
-from salnode.vision.segmentation.tree import ClusterTree
 from salnode.vision.shrink import shrink
 
 
@@ -27,8 +26,8 @@ class ClusterHierarchy:
         """The picture at the working size."""
         self._lab = to_lab(self.image_bgr, 0)
         self._features = pixel_features(self._lab, self._settings)
-        (points, self._owner), modes, _ = cluster_samples(self._features, self._settings)
-        self._tree = ClusterTree(points, modes, self._settings.min_area)
+        points, self._owner, _ = cluster_samples(self._features, self._settings)
+        self._tree = cluster_tree(points, self._settings)
 
     @property
     def most_clusters(self) -> int:

@@ -146,7 +146,7 @@ class Pipeline:
             cues = self._extractor.extract(shrunk, depth, 0 if depth_m is None else depth_m.shape[1])
             self._analysis, ego, scene_change = self._analyse(cues, frame_size), cues.ego_motion, cues.scene_change
         scene, report = self._analysis.scene, self._analysis.report
-        frame = Frame(view, scene, ego, pose, elapsed_s, self._extractor.describing, self._extractor.has_time)
+        frame = Frame(view, scene, ego, pose, elapsed_s, self._extractor.describing, self._extractor.naming)
         tracks, members = self._attention.track(frame, self._analysis.targets, settings)
         path = report.located(report.path(tracks, members, settings.crops.padding, lens), lens, pose, depth)
         events = self._detect_events(tracks, path, shrunk.change, scene_change)

@@ -1,16 +1,21 @@
-"""Area resampling (a separable box filter), in one pass over the frame at any ratio."""
+"""Area resampling (a separable box filter) of a frame or a part of it, in one pass at any ratio."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
 
 from salnode.arrays import Bytes, Floats, Ints
 from salnode.vision.kernels import kernel, unsigned
+from salnode.vision.kernels.planes import STRETCH
 from salnode.vision.kernels.simd import LANES, broadcast, broadcast_four, fill, load_four, load_levels, prefetch, store
 
-STRETCH = 4 * LANES
 TALL = 8
+ROWS_OF_A_WINDOW = 2
+"""About this many rows of the frame are read for each of a window's, however many that covers."""
 _HALF = np.array([0.5], np.float32)
+_Taps = tuple[int, Ints, Floats, Ints, Floats]
+"""The step from one row that is read to the next; then `_taps` down and across."""
 
 
 def shrink(image_bgr: Bytes, size: tuple[int, int], skip_rows: bool = False) -> Bytes:
@@ -18,25 +23,50 @@ def shrink(image_bgr: Bytes, size: tuple[int, int], skip_rows: bool = False) -> 
 
     If `skip_rows`, an area of `TALL` rows or more is read at every second row: a large frame's cost is in fetching it.
     """
-    if image_bgr.strides[2] < 0:  # `rgb[..., ::-1]`, which numpy would copy byte by byte
-        return shrink(image_bgr[..., ::-1], size, skip_rows)[..., ::-1].copy()
     height, width, _ = image_bgr.shape
-    rows = np.ascontiguousarray(image_bgr).reshape(height, 3 * width)
-    if 3 * width < STRETCH:  # reading one row runs on into the next ones
+    return _resampled(image_bgr, _whole_taps(height, width, size, skip_rows))
+
+
+def window(image_bgr: Bytes, x: float, y: float, width: float, height: float, size: tuple[int, int]) -> Bytes:
+    """The box of this centre and extent, resized to `size`. Past the picture, its edges are repeated."""
+    step = max(int(height / size[1] / ROWS_OF_A_WINDOW), 1)
+    down = _taps(len(image_bgr), float(y - height / 2), float(height), size[1], step)
+    return _resampled(
+        image_bgr, (step, *down, *_taps(image_bgr.shape[1], float(x - width / 2), float(width), size[0], 1))
+    )
+
+
+def _resampled(image_bgr: Bytes, taps: _Taps) -> Bytes:
+    if image_bgr.strides[2] < 0:  # `rgb[..., ::-1]`, which numpy would copy byte by byte
+        return _resampled(image_bgr[..., ::-1], taps)[..., ::-1].copy()
+    rows = np.ascontiguousarray(image_bgr).reshape(len(image_bgr), -1)
+    if rows.shape[1] < STRETCH:  # reading one row runs on into the next ones
         rows = np.pad(rows, ((0, STRETCH), (0, 0)))
-    rows.flags.writeable = False  # on this view alone, so that writable and read-only frames share one compilation
-    step = 2 if skip_rows and height >= TALL * size[1] else 1
-    return _average_areas(rows, step, *_taps(height, size[1], step), *_taps(width, size[0], 1))
+    rows.setflags(write=False)  # on this view alone, so that writable and read-only frames share one compilation
+    return _average_areas(rows, *taps)
 
 
 @lru_cache(maxsize=64)
-def _taps(length: int, shrunk: int, step: int) -> tuple[Ints, Floats]:
-    """For each pixel of the shrunken axis: the first that it covers, and its share of that and each `step` further."""
-    edges = np.arange(shrunk + 1) * length / shrunk
-    first = edges[:-1].astype(np.int32)
-    covered = first[:, None] + np.arange(0, int((np.ceil(edges[1:]) - first).max()), step)
-    overlap = np.minimum(covered + step, edges[1:, None]) - np.maximum(covered, edges[:-1, None])
-    return first, (overlap.clip(0) * shrunk / length).astype(np.float32)
+def _whole_taps(height: int, width: int, size: tuple[int, int], skip_rows: bool) -> _Taps:
+    step = 2 if skip_rows and height >= TALL * size[1] else 1
+    return step, *_taps(height, 0.0, float(height), size[1], step), *_taps(width, 0.0, float(width), size[0], 1)
+
+
+@kernel
+def _taps(length: int, start: float, extent: float, count: int, step: int) -> tuple[Ints, Floats]:
+    """For each of `count` pixels along an `extent` of an axis: the first that it covers, and its share of that and each
+    `step` further. One that is enlarged covers a whole pixel, which makes the filter bilinear."""
+    side, lows, firsts, taps = min(max(extent / count, 1.0), length), np.empty(count), np.empty(count, np.int32), 1
+    for index in range(count):
+        low = start + index * extent / count + (extent / count - side) / 2
+        firsts[index] = lows[index] = min(max(low, 0.0), length - side)
+        taps = max(taps, math.ceil((lows[index] + side - firsts[index]) / step - 1e-9))
+    shares = np.empty((count, taps), np.float32)
+    for index, low in enumerate(lows):
+        for tap in range(taps):
+            edge = firsts[index] + tap * step
+            shares[index, tap] = max(min(edge + step, low + side) - max(edge, low), 0.0) / side
+    return firsts, shares
 
 
 @kernel
@@ -51,7 +81,7 @@ def _average_areas(rows: Bytes, step: int, tops: Ints, row_shares: Floats, lefts
         for y in range(first, min(first + 4, height)):
             ahead = (tops[min(y + 1, height - 1)] - tops[y]) * length
             count = min(row_shares.shape[1], (len(rows) - tops[y] + step - 1) // step)
-            for start in range(0, length, STRETCH):
+            for start in range(3 * lefts[0], min(3 * (lefts[-1] + taps), length), STRETCH):
                 x = min(start, max(length - STRETCH, 0))
                 a = b = c = d = fill(0)
                 for tap in range(count):

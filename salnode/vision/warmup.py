@@ -79,7 +79,7 @@ def _exercise_tracker() -> None:
     tracker, settings, labels = Tracker(0), Settings().tracking, np.zeros((1, 1), np.int32)
     nothing, turned = Targets(np.zeros(0, TARGET), np.zeros((0, 1), np.uint8)), tracker.turned_shifts(None, (1, 1))
     tracker.step(nothing, -1, Planes(), labels, turned, STILL.camera, None, 0.04, settings)
-    tracker.rank(Planes(), labels, 0.04, settings)
+    tracker.rank(Planes(), labels, 0.04, settings, np.zeros(0, np.int64), 1)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

@@ -17,8 +17,8 @@ from tools.fitting.photos import masked_photos, pictures_in
 from tools.fitting.twin import Twin
 from tools.labelling.teachers import Detector
 
-SIDE, DETECTOR_SIDE = 192, 224
-FAINT_SCORE, SURE_SCORE = 0.3, 0.85
+SIDE, DETECTOR_SIDE = 192, 320
+SURE_SCORE = 0.85
 LITTLE, MOST = 0.15, 0.85
 """Shares of an object: the first in faint boxes of persons rules a person out; the second in sure ones makes it one."""
 FILLED = 0.25
@@ -44,7 +44,7 @@ def guess_kinds(folder: Path) -> dict[str, list[str]]:
     *layers, hidden, last = encoder.pretrained(encoder.download(), with_classifier=True)
     network, kinds = Twin([one.layer for one in layers], frozen=len(layers)), {}
     network.start_from(layers, torch.zeros(1, SIDE, SIDE, 3))
-    stems, detector = pictures_in(folder / "images"), Detector(DETECTOR_SIDE, FAINT_SCORE)
+    stems, detector = pictures_in(folder / "images"), Detector(DETECTOR_SIDE)
     for stem, (image, mask) in zip(stems, tqdm(masked_photos(folder), total=len(stems), mininterval=30), strict=True):
         x, y, width, height = cv2.boundingRect(cv2.dilate(mask.view(np.uint8), None, iterations=8))
         crop = cv2.resize(image[y : y + height, x : x + width] if width else image, (SIDE, SIDE))
@@ -60,9 +60,9 @@ def guess_kinds(folder: Path) -> dict[str, list[str]]:
 
 def _with_people_settled(likely: list[str], detector: Detector, image_bgr: Bytes, mask: Array) -> list[str]:
     faint, sure = np.zeros_like(mask), np.zeros_like(mask)
-    with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
-        names, scores, boxes = detector(cv2.cvtColor(image_bgr, cv2.COLOR_BGR2RGB))
-    for name, score, (left, top, right, bottom) in zip(names, scores, boxes.clamp(min=0).int().tolist(), strict=True):
+    names, scores, shares = detector(image_bgr)
+    boxes = (shares.cpu().numpy().clip(0) * (mask.shape[::-1] * 2)).astype(int)
+    for name, score, (left, top, right, bottom) in zip(names, scores, boxes, strict=True):
         if name == "person":
             window = np.s_[top : bottom + 1, left : right + 1]
             faint[window] = True

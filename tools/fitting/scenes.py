@@ -114,7 +114,7 @@ class Scenes:
             near_start = box[:2] < size - box[:2] - box[2:]
             low = np.where(near_start, np.maximum(box[:2] - margin, 0), 0)
             high = np.where(near_start, size, np.minimum(box[:2] + box[2:] + margin, size))
-        sample = _view(sample, low, high, rng)
+        sample = view(sample, low, high, rng)
         if rng.random() < 0.03:
             generated.scatter(sample, rng, int(rng.integers(1, 4)), self._cutouts)
         return sample
@@ -178,7 +178,7 @@ class Scenes:
             window = np.s_[y : y + extent[1], x : x + extent[0]]
             if not sample.instances[window].any():
                 bare = Sample(sample.image[window], sample.instances[window])
-                return _view(bare, np.zeros(2), np.array(INPUT_SIZE) * rng.uniform(0.35, 0.9), rng).image
+                return view(bare, np.zeros(2), np.array(INPUT_SIZE) * rng.uniform(0.35, 0.9), rng).image
         return generated.wall(rng)
 
 
@@ -192,32 +192,38 @@ def _crop(sample: Sample, share: float, rng: Generator, size: tuple[int, int] = 
     aspect = size[0] / size[1] * log_uniform(rng, 0.65, 1.35)
     extent = np.minimum(share * np.sqrt(full.prod() * np.array([aspect, 1 / aspect])), 1.02 * full)
     low = (full - extent) * rng.random(2)
-    return _view(sample, low, low + extent, rng, size, tilt=0.04)
+    return view(sample, low, low + extent, rng, size, tilt=0.04)
 
 
-def _view(
-    sample: Sample, low: Array, high: Array, rng: Generator, size: tuple[int, int] = INPUT_SIZE, tilt: float = 0.07
+def view(
+    sample: Sample,
+    low: Array,
+    high: Array,
+    rng: Generator,
+    size: tuple[int, int] = INPUT_SIZE,
+    tilt: float = 0.07,
+    border: int = cv2.BORDER_REFLECT,
 ) -> Sample:
     """The window from `low` to `high`, a little turned and maybe mirrored."""
     turn = rng.normal(0, tilt)
     linear = np.array([[np.cos(turn), -np.sin(turn)], [np.sin(turn), np.cos(turn)]]) * (high - low) / size
     linear[:, 0] *= rng.choice([-1, 1])
-    view = np.column_stack([linear, (low + high - 1) / 2 - linear @ (np.array(size) - 1) / 2])
+    affine = np.column_stack([linear, (low + high - 1) / 2 - linear @ (np.array(size) - 1) / 2])
 
     def warp(picture: Bytes, through: Array, interpolation: int) -> Bytes:
         flags = interpolation | cv2.WARP_INVERSE_MAP
-        return cv2.warpAffine(picture, through, size, flags=flags, borderMode=cv2.BORDER_REFLECT)
+        return cv2.warpAffine(picture, through, size, flags=flags, borderMode=border)
 
     if ((high - low) / size).min() > 1.6:  # against aliasing
         half = cv2.resize(sample.image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-        image = warp(half, (view - [0, 0, 0.5]) / 2, cv2.INTER_LINEAR)
+        image = warp(half, (affine - [0, 0, 0.5]) / 2, cv2.INTER_LINEAR)
     else:
-        image = warp(sample.image, view, cv2.INTER_LINEAR)
+        image = warp(sample.image, affine, cv2.INTER_LINEAR)
     if sample.flags[2:].any():
-        instances = warp(sample.instances, view, cv2.INTER_NEAREST)
+        instances = warp(sample.instances, affine, cv2.INTER_NEAREST)
     else:  # a lone mask can be enlarged smoothly
-        instances = warp(sample.instances, view, cv2.INTER_LINEAR if sample.marks_salient else cv2.INTER_NEAREST)
-    looks = None if sample.looks is None else (sample.looks - view[:, 2]) @ np.linalg.inv(linear).T
+        instances = warp(sample.instances, affine, cv2.INTER_LINEAR if sample.marks_salient else cv2.INTER_NEAREST)
+    looks = None if sample.looks is None else (sample.looks - affine[:, 2]) @ np.linalg.inv(linear).T
     return replace(sample, image=image, instances=instances, flags=sample.flags.copy(), looks=looks)
 
 

@@ -10,6 +10,9 @@ from salnode.kinds import Kind
 
 FURNITURE = 254
 """The number of all furniture, which things lie on and which is no thing itself."""
+UNKNOWN = 255
+FAINT_SCORE, SURE_SCORE = 0.4, 0.8
+"""What scores between these may or may not be there, so it is taught neither as a thing nor as background."""
 MOST_THINGS = 24
 SAME_THING = 0.7
 """The IoU above which two masks are of one thing."""
@@ -44,6 +47,8 @@ def number_instances(detections: Sequence[Detection], shape: tuple[int, ...]) ->
     for found in sorted(detections, key=lambda found: -found.score):
         if found.name in _FURNITURE_NAMES:
             numbers[found.mask] = FURNITURE
+        elif found.score < SURE_SCORE:
+            numbers[found.mask] = UNKNOWN
         elif found.mask.sum() >= LEAST_PIXELS and all(_iou(found.mask, kept.mask) <= SAME_THING for kept in things):
             things.append(found)
     things = things[:MOST_THINGS]

@@ -16,16 +16,24 @@ from salnode.vision.nn.runtime import Network
 
 WEAK, STRONG = -0.8, -0.3
 """Log odds at which a fitted contour goes on, and at which one starts."""
+_NO_LOGITS = np.zeros((0, 1), np.float32)
 
 
 def energy_contours(image_bgr: Bytes, scene: Scene, settings: Contours) -> Polylines:
     """Sarma's contours: the ridges of grey-level energy that pass his threshold."""
+    planes, energy, overall, floor = _grey_energy(image_bgr)
+    chains = find_chains(
+        planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile, overall)
+    )
+    return _trace(chains, _NO_LOGITS, 0.0, energy, floor, scene.open_labels, settings.shortest)
+
+
+@kernel
+def _grey_energy(image_bgr: Bytes) -> tuple[Floats, Floats, float, float]:
+    """`grey_energy`; and its last plane, with that one's σ and noise floor."""
     planes = grey_energy(image_bgr)
-    energy = planes[2]
-    chains = find_chains(planes, threshold_map(energy, settings.method, settings.threshold, settings.percentile))
-    logits = np.zeros((len(chains.ridges.pixels), 1), np.float32)  # every ridge point is strong enough
-    floor = noise_floor(energy, frame_sigma(energy))
-    return _trace(chains, logits, 0.0, energy, floor, scene.open_labels, settings.shortest)
+    overall = frame_sigma(planes[2])
+    return planes, planes[2], overall, noise_floor(planes[2], overall)
 
 
 def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Contours) -> Polylines:
@@ -40,8 +48,12 @@ def fitted_contours(network: Network, lab: Floats, scene: Scene, settings: Conto
 def _trace(
     chains: Chains, logits: Floats, handicap: float, energy: Floats, floor: float, open_labels: Ints, shortest: int
 ) -> Polylines:
-    """Hysteresis on each point's log odds, which are the first column of `logits`, pooled along its chain."""
-    pixels, pooled = chains.ridges.pixels, pool_along(logits, chains.starts)
+    """Hysteresis on each point's log odds, which are the first column of `logits`, pooled along its chain.
+
+    Without any, every point has even odds.
+    """
+    pixels = chains.ridges.pixels
+    pooled = pool_along(logits, chains.starts) if len(logits) else np.zeros(len(pixels), np.float32)
     weak, strong = np.empty(len(pixels), np.bool_), np.empty(len(pixels), np.bool_)
     strengths, labels = energy.reshape(-1), open_labels.reshape(-1)
     for point in range(len(pixels)):

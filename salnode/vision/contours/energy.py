@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats
-from salnode.vision.kernels import flag, inlined, kernel, signed
+from salnode.vision.kernels import flag, inlined, kernel, signed, substage
 from salnode.vision.kernels.planes import copy_into, grey_of, padded
 from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store, vector_sqrt
 
@@ -62,6 +62,7 @@ def oriented_energy(plane: Floats) -> Floats:
     return planes
 
 
+@substage
 def grey_energy(image_bgr: Bytes) -> Floats:
     """`oriented_energy` as Sarma takes it: of the grey level, here from 0 to 100."""
     return oriented_energy(grey_of(image_bgr, 100 / 255))

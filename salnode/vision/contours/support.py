@@ -8,7 +8,8 @@ from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.contours.energy import colour_energy, frame_sigma
 from salnode.vision.contours.thresholds import SLOPE, WINDOW, local_power, noise_floor, oed_threshold
 from salnode.vision.contours.tracing import Chains, Ridges, find_chains
-from salnode.vision.importance.scene import Scene
+from salnode.vision.cues import planes
+from salnode.vision.importance.scene import AREA, Scene
 from salnode.vision.kernels import f32, inlined, kernel, signed, substage, unsigned
 from salnode.vision.kernels.graphs import squared_distance
 from salnode.vision.kernels.planes import box_mean, halved, resized
@@ -87,15 +88,16 @@ class Candidates(NamedTuple):
 
 def find_candidates(lab: Floats, scene: Scene, strictness: float = 1.0) -> Candidates:
     """Ridges of energy in lightness and colour, with what speaks for and against each point."""
-    assert scene.planes.context is not None and scene.planes.outline is not None
-    known = scene.planes.context, scene.planes.outline, scene.segments.labels, scene.means, scene.areas
+    assert scene.planes.fitted is not None
+    known = scene.planes.fitted, scene.segments.labels, scene.means, scene.table
     return _find_candidates(lab, min(strictness, 1.0), *known)
 
 
 @kernel
 def _find_candidates(
-    lab: Floats, strictness: float, context: Floats, outline: Floats, labels: Ints, means: Floats, areas: Floats
+    lab: Floats, strictness: float, fitted: Floats, labels: Ints, means: Floats, table: Floats
 ) -> Candidates:
+    context, outline, areas = fitted[planes.CONTEXT], fitted[planes.OUTLINE], table[AREA]
     fine = colour_energy(lab)
     energy, half, pooled = fine[2], halved(lab), halved(fine[2:3])[0]
     overall, power = frame_sigma(energy), local_power(pooled, signed(BROAD_WINDOW))

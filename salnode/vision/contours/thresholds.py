@@ -44,13 +44,18 @@ def oed_threshold(power: Floats, overall: float, slope: float, lenience: float, 
     return limits.reshape(power.shape)
 
 
-def threshold_map(energy: Floats, method: str, slope: float, percentile: float) -> Floats:
-    """The energy that each pixel must pass, by one of Sarma's methods."""
+@kernel
+def _local_oed(energy: Floats, overall: float, slope: float) -> Floats:
+    return oed_threshold(local_power(energy, signed(WINDOW)), overall, slope, 1.0, 0.0)
+
+
+def threshold_map(energy: Floats, method: str, slope: float, percentile: float, overall: float | None = None) -> Floats:
+    """The energy that each pixel must pass, by one of Sarma's methods. `overall` is its σ, if that is known."""
     energy = np.ascontiguousarray(energy, np.float32)
-    overall, slope = frame_sigma(energy), float(slope)
+    overall, slope = frame_sigma(energy) if overall is None else overall, float(slope)
     match method:
         case "local-oed":
-            return oed_threshold(local_power(energy, WINDOW), overall, slope, 1.0, 0.0)
+            return _local_oed(energy, overall, slope)
         case "global-oed":
             return oed_threshold(np.full_like(energy, overall**2), overall, slope, 1.0, 0.0)
         case "local-percentile":

@@ -97,32 +97,37 @@ def _choose_partners(ridges: Ridges, height: int, width: int) -> Ints:
     Until then a choice is one integer, with its worth above and its point below, numbered from 1. So `max` chooses.
     """
     (pixels, points, normals), at = ridges, np.zeros(height * width, np.int32)
-    pairs = np.empty((4 * len(pixels) + 1, 2), np.int32)
-    count = 0
+    pairs, count = np.empty((2, 4 * len(pixels) + 1), np.uint32), 0
     for point in range(len(pixels)):
         at[unsigned(pixels[point])] = 1 + point
+    for point in range(len(pixels)):
         for step in (1, width - 1, width, width + 1):  # ridges keep off the frame's edge, so these exist
             other = at[unsigned(pixels[point] - step)] - 1
-            pairs[unsigned(count), 0], pairs[unsigned(count), 1] = point, other
+            pairs[0, unsigned(count)], pairs[1, unsigned(count)] = point, other
             count += other >= 0
-    best = np.zeros((len(pixels), 2), np.int64)
+    worths, sides = np.empty(count, np.int32), np.empty((2, count), np.uint8)
     for pair in range(count):
-        point, other = unsigned(pairs[pair, 0]), unsigned(pairs[pair, 1])
+        point, other = pairs[0, pair], pairs[1, pair]
         dx, dy = points[other, 0] - points[point, 0], points[other, 1] - points[point, 1]
         ahead = dx * normals[point, 1] - dy * normals[point, 0]
         back = dy * normals[other, 0] - dx * normals[other, 1]
         agreement = abs(normals[point, 0] * normals[other, 0] + normals[point, 1] * normals[other, 1])
         length, along = np.sqrt(dx * dx + dy * dy), abs(ahead) + abs(back)
         fits = (agreement > f32(0.5)) & (along > f32(0.8) * length)
-        worth = np.int64((f32(10) + along + agreement - f32(3) * length) * f32(fits) * f32(2**24)) << 32
-        for one, side, chosen in ((point, unsigned(ahead > 0), other), (other, unsigned(back > 0), point)):
-            best[one, side] = max(best[one, side], worth | (1 + np.int64(chosen)) * fits)
+        worths[pair] = (f32(10) + along + agreement - f32(3) * length) * f32(fits) * f32(2**24)
+        sides[0, pair], sides[1, pair] = ahead > 0, back > 0
+    best = np.zeros((len(pixels), 2), np.int64)
+    for pair in range(count):  # a loop of its own, in which each address is known early
+        for end in range(2):
+            choice = (np.int64(worths[pair]) << 32 | 1 + np.int64(pairs[1 - end, pair])) * (worths[pair] > 0)
+            best[pairs[end, pair], sides[end, pair]] = max(best[pairs[end, pair], sides[end, pair]], choice)
     links = np.empty((len(pixels), 2), np.int32)
     for point in range(len(pixels)):
         for side in range(2):
             other = np.int32(best[point, side]) - 1
-            mutual = (np.int32(best[other, 0]) == 1 + point) | (np.int32(best[other, 1]) == 1 + point)
-            links[point, side] = other if mutual else -1
+            theirs = unsigned(max(other, 0))
+            mutual = (np.int32(best[theirs, 0]) == 1 + point) | (np.int32(best[theirs, 1]) == 1 + point)
+            links[point, side] = other | (mutual - 1)
     return links
 
 

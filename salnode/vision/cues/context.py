@@ -37,7 +37,7 @@ LEAST_GAZE, MOST_GAZE = -2.0, 5.0
 """The values of `GAZE` at which the `gaze` factor is 0 and 1."""
 
 CENTRE_UNIT, DOWN_SHARE, CENTRE_LIFT = 37.5, 0.6, 0.6
-"""`Planes.centres` is in units of so many input pixels, down counting less, and is the last at the middle."""
+"""The plane `CENTRES` is in units of so many input pixels, down counting less, and is the last at the middle."""
 DEEP_S = 0.17
 """How long the deepest layers' activations serve."""
 FAINT_PEAK, PEAK_RADIUS = 0.5, 2
@@ -128,7 +128,7 @@ def _activate(outputs: Floats) -> None:
 
 @kernel
 def as_planes(cells: Floats, width: int, height: int) -> Floats:
-    """(6, height, width): the first six of the `Planes`."""
+    """(6, height, width): `Planes.fitted`."""
     rows, columns, _ = cells.shape
     salient, coarse = np.empty((2 * rows, 2 * columns), np.float32), np.empty((5, rows, columns), np.float32)
     on_object, gaze, person, outline, centres = coarse[0], coarse[1], coarse[2], coarse[3], coarse[4]

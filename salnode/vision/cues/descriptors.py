@@ -6,8 +6,8 @@ import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.vision.cues.faces import Head
-from salnode.vision.cues.window import window
 from salnode.vision.nn.runtime import Network
+from salnode.vision.shrink import window
 
 CROP_SIDE = 64
 MIDDLE = slice(CROP_SIDE // 8, -CROP_SIDE // 8)

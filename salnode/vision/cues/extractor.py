@@ -1,27 +1,26 @@
 """What is known at each pixel before there are regions: fitted models, earlier frames, depth, and zones to ignore."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from salnode.arrays import Bytes, Floats
 from salnode.settings import Settings
-from salnode.vision.cues import change, context, context_v1, faces
+from salnode.vision.cues import change, context, context_v1, faces, kinds
 from salnode.vision.cues.background import BackgroundModel, Change, Occupancy
 from salnode.vision.cues.context import ContextMaps, ContextStream
 from salnode.vision.cues.depth import add_depth
 from salnode.vision.cues.descriptors import HeadDescriber
 from salnode.vision.cues.motion import STILL, EgoMotion, Motion, MotionEstimator
-from salnode.vision.cues.planes import Planes
+from salnode.vision.cues.planes import CENTRES, CONTEXT, NO_PLANES, PERSON, Planes
 from salnode.vision.cues.smoothing import blend_along_flow
 from salnode.vision.cues.stillness import Stillness
 from salnode.vision.cues.zones import ignored_plane
 from salnode.vision.image import working_size
 from salnode.vision.kernels import f32, kernel
-from salnode.vision.kernels.planes import resized as resized_plane
-from salnode.vision.nn.runtime import network_for
+from salnode.vision.nn.runtime import Network, network_for
 from salnode.vision.segmentation.features import to_lab
 from salnode.vision.shrink import shrink
 
@@ -99,13 +98,12 @@ class CueExtractor:
         self._stream: ContextStream | None = None
         self._chosen: tuple[object, ...] = ()
         self._heads: list[faces.Head] = []
-        self._fitted: tuple[Any, ...] = ()
-        """The first of the `Planes`."""
+        self._fitted: Floats | None = None
         self._carried_s = 0.0
         """How long before the last frame the networks ran."""
         self._uncompared_s, self._unanalysed_s, self._was_quiet = 0.0, 0.0, False
         self._stale, self._had_depth = True, False
-        self.has_time = True
+        self._has_time = True
         """False if the networks ran on this frame, and will not on the next."""
 
     def configure(self, settings: Settings) -> None:
@@ -115,17 +113,25 @@ class CueExtractor:
         network = network_for("context", shapes, models.context) if needed else None
         compares = network_for("change", (change.SHAPE,), models.change) if uses_background(settings) else None
         finds = network_for("faces", (faces.SHAPE,), models.faces) if weights.face else None
+        has_kinds = uses_context(settings) and network and network.shape == context.SHAPE
+        named = has_kinds and settings.ranking.unit == "objects" and settings.ranking.closer_looks
+        self._kinds = network_for("kinds", (kinds.SHAPE,), models.kinds) if named else None
         if (chosen := (settings, network, compares, finds)) != self._chosen:
             self._chosen, self._stale, self._stream = chosen, True, None
         self._context, self._change, self._faces = network if uses_context(settings) else None, compares, finds
         self.describing = network if tracking.enabled and network and network.outputs > 1 else None
-        """The network that gives appearances and kinds for a part of a frame, if there is one."""
+        """The network that gives appearances for a part of a frame, if there is one."""
         self._settings = settings
         self._follows_motion = tracking.enabled and bool(weights.motion or not tracking.fixed_camera)
         if not compares:
             self._background = BackgroundModel()
         if not self._follows_motion:
             self._motion.forget()
+
+    @property
+    def naming(self) -> Network | None:
+        """The kinds network, if it is in use and this frame has time for it."""
+        return self._kinds if self._has_time else None
 
     def renew(self) -> None:
         """Count the next frame as new, whatever it shows."""
@@ -145,7 +151,7 @@ class CueExtractor:
     ) -> Shrunk:
         """Shrink a frame of `frame_size`, or a reduced copy of it, to the working `size`, and see if it is new."""
         settings, image_bgr, found = self._settings, shrink(frame_bgr, size, skip_rows=True), None
-        self.has_time = True
+        self._has_time = True
         self._uncompared_s += elapsed_s
         self._unanalysed_s += elapsed_s
         due = self._stale or self._had_depth or self._unanalysed_s >= REFRESH_S or len(occupancy.at_rest) > 0
@@ -174,14 +180,14 @@ class CueExtractor:
         else:
             self._run_networks(shrunk, motion, elapsed_s, follows_on)
             self._carried_s = 0.0
-        self.has_time = bool(self._carried_s) or elapsed_s > FAST_CAMERA_S
-        planes, maps, heads = Planes(*self._fitted), self._maps, self._heads
+        self._has_time = bool(self._carried_s) or elapsed_s > FAST_CAMERA_S or stale
+        planes, maps, heads = Planes(self._fitted), self._maps, self._heads
         planes.ignored, self._had_depth = ignored_plane(settings.camera, size), depth_m is not None
         planes.carried = self._carried_s > 0 and not found
         if self._faces:
             planes.face = faces.paint_heads(heads, size[::-1])
         if self._follows_motion and weights.motion:
-            planes.motion = resized_plane(motion.factor, size[1], size[0])
+            planes.motion = motion.factor
         ego_motion = STILL._replace(cut=motion.ego.cut) if tracking.fixed_camera else motion.ego
         scene_change = motion.ego.cut or motion.ego.relit
         if found:
@@ -195,7 +201,7 @@ class CueExtractor:
     def _run_networks(self, shrunk: Shrunk, motion: Motion, elapsed_s: float, follows_on: bool) -> None:
         frames, elapsed_s = round(1 + self._carried_s / (elapsed_s or 1)), self._carried_s + elapsed_s
         size, before = shrunk.image_bgr.shape[1::-1], self._maps
-        self._maps, self._heads, self._fitted = None, [], ()
+        self._maps, self._heads, self._fitted = None, [], None
         if self._faces:
             searched = resized(shrunk.frame_bgr, faces.search_size(*shrunk.frame_size, self._settings.models))
             candidates = faces.find_heads(self._faces, searched, size[0])
@@ -227,25 +233,33 @@ class CueExtractor:
             self._use_maps(ContextMaps(cells, before.appearance), size)
 
     def _use_maps(self, maps: ContextMaps, size: tuple[int, int]) -> None:
-        planes = context.as_planes(maps.cells, *size)
-        self._maps, self._fitted = maps, (*planes, planes[:3])
+        self._maps, self._fitted = maps, context.as_planes(maps.cells, *size)
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
-        strength = self._settings.segmentation.guidance
-        salient = strength * (planes.change is None)
-        guides = [
-            (plane, weight)
-            for plane, weight in (
-                *((planes.context, salient), (planes.centres, strength), (planes.face, strength)),
-                *((planes.person, PERSON_GUIDANCE * salient), (planes.change, CHANGE_GUIDANCE * strength)),
-                *((planes.ignored, ZONE_GUIDANCE), (planes.body_shades, BODY_GUIDANCE)),
-            )
-            if plane is not None and weight
-        ]
-        stack = to_lab(image_bgr, len(guides))
-        for index, (plane, weight) in enumerate(guides, start=3):
-            _set_guide(stack, index, plane, float(weight))
+        strength = float(self._settings.segmentation.guidance)
+        others = (
+            (planes.face, strength),
+            (planes.change, CHANGE_GUIDANCE * strength),
+            (planes.ignored, ZONE_GUIDANCE),
+            (planes.body_shades, BODY_GUIDANCE),
+        )
+        guides = [(plane, weight) for plane, weight in others if plane is not None and weight]
+        fitted = NO_PLANES if planes.fitted is None or not strength else planes.fitted
+        stack = _with_fitted_guides(image_bgr, fitted, strength, planes.change is None, len(guides))
+        for index, (plane, weight) in enumerate(guides, start=len(stack) - len(guides)):
+            _set_guide(stack, index, plane, weight)
         return stack
+
+
+@kernel
+def _with_fitted_guides(image_bgr: Bytes, fitted: Floats, strength: float, salient: bool, spare: int) -> Floats:
+    """L*a*b*; then as guides `CENTRES` and, if what is `salient` counts, two more; then room for others."""
+    guides = ((CENTRES, strength), (CONTEXT, strength), (PERSON, PERSON_GUIDANCE * strength))
+    count = 0 if not len(fitted) else len(guides) if salient else 1
+    stack = to_lab(image_bgr, count + spare)
+    for index in range(count):
+        _set_guide(stack, 3 + index, fitted[guides[index][0]], guides[index][1])
+    return stack
 
 
 @kernel

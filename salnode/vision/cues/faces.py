@@ -9,11 +9,10 @@ from salnode.arrays import Array, Bytes, Floats
 from salnode.settings.sections import Models
 from salnode.vision.cues.motion import HEIGHT, WIDTH
 from salnode.vision.cues.shadows import with_shadows_lifted
-from salnode.vision.cues.window import window
 from salnode.vision.image import working_size
 from salnode.vision.kernels import kernel
 from salnode.vision.nn.runtime import Network, Shape
-from salnode.vision.shrink import shrink
+from salnode.vision.shrink import shrink, window
 
 FACE_STRIDE = 8
 FACE_HEIGHTS = (8, 72)

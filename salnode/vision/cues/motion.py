@@ -65,7 +65,7 @@ class MotionEstimator:
         self._grey = None
 
     def step(self, image_bgr: Bytes, elapsed_s: float, half_life_s: float) -> Motion:
-        before, self._grey = self._grey, thumbnail(grey_of(image_bgr, 1.0))
+        before, self._grey = self._grey, _grey_thumbnail(image_bgr)
         motion = Motion() if before is None else self._between(self._grey, before, elapsed_s, half_life_s)
         self._factor = motion.factor
         return motion
@@ -101,6 +101,11 @@ def thumbnail(grey: Floats) -> Floats:
     """A picture on the grid of `SIZE`."""
     twice = resized(grey, signed(2 * HEIGHT), signed(2 * WIDTH))
     return halved(twice.reshape(1, 2 * HEIGHT, 2 * WIDTH)).reshape(HEIGHT, WIDTH)
+
+
+@kernel
+def _grey_thumbnail(image_bgr: Bytes) -> Floats:
+    return thumbnail(grey_of(image_bgr, 1.0))
 
 
 def camera_between(grey: Floats, before: Floats) -> Floats:

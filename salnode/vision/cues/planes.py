@@ -2,28 +2,26 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from salnode.arrays import Floats, Ints
+
+CONTEXT, OBJECTNESS, GAZE, PERSON, OUTLINE, CENTRES = range(6)
+"""The planes of `Planes.fitted`: the chances of being on a salient object and on any; how much people look there; the
+chances of being on a person and on an object's outline; and, of any size, how far along a diagonal the centre of its
+object is. That is 0 off objects, and neighbours differ in it."""
+NO_PLANE, NO_PLANES = np.zeros((0, 0), np.float32), np.zeros((0, 0, 0), np.float32)
+"""What a kernel is given in place of `None`."""
 
 
 @dataclass(slots=True)
 class Planes:
     """Each is (height, width), and from 0 to 1 unless it says otherwise; or `None` if the settings give it no use."""
 
-    context: Floats | None = None
-    """The chance of being on a salient object."""
-    objectness: Floats | None = None
-    """The chance of being on any object."""
-    gaze: Floats | None = None
-    """How much people look there."""
-    person: Floats | None = None
-    """The chance of being on a person."""
-    outline: Floats | None = None
-    """The chance of being on an object's outline."""
-    centres: Floats | None = None
-    """Of any size: how far along a diagonal the centre of its object is, and 0 off objects. Neighbours differ in it."""
-    pooled: Floats | None = None
-    """The first three as one array, so that their means over regions take one pass."""
+    fitted: Floats | None = None
+    """(6, height, width): the context network's maps."""
     motion: Floats | None = None
+    """On a grid of its own."""
     change: Floats | None = None
     compared: tuple[Floats, Floats] | None = None
     """The frame and the background that `change` is from, as (planes, height, width) levels."""

@@ -20,7 +20,7 @@ class Stillness:
     def step(self, image_bgr: Bytes, elapsed_s: float) -> bool:
         """Whether the picture has stood still, apart from sensor noise. A slow drift adds up until it counts."""
         before = self._reference
-        if before is None or before.shape != image_bgr.shape or _differ(before.reshape(-1), image_bgr.reshape(-1)):
+        if before is None or before.shape != image_bgr.shape or _differ(before, image_bgr):
             self._reference, self._still_s = image_bgr, 0.0
         else:
             self._still_s += elapsed_s
@@ -28,7 +28,8 @@ class Stillness:
 
 
 @kernel
-def _differ(one: Bytes, other: Bytes) -> bool:
+def _differ(before: Bytes, after: Bytes) -> bool:
+    one, other = before.reshape(-1), after.reshape(-1)
     total = count = np.int32(0)
     for index in range(len(one)):
         total = np.int32(total + max(one[index], other[index]) - min(one[index], other[index]))

@@ -100,6 +100,8 @@ class RestDetector:
 
     def finish(self) -> list[Pending]:
         """Forget everything. Each thing that came to rest gets its `leave`."""
+        if not self._sizes:
+            return []
         things, self._things, self._quiet = self._things, [], None
         self.occupancy, self.muted = Occupancy(), set()
         return [Pending("leave", thing.fixation) for thing in things if thing.fixation.id >= 0]

@@ -8,7 +8,7 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.cues.context import APPEARANCE
 from salnode.vision.importance.objects import THING
-from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.scene import AREA, Scene
 from salnode.vision.importance.targets import CORE_MEMBER, TARGET, Targets, to_logit
 from salnode.vision.kernels import kernel
 
@@ -25,9 +25,7 @@ def box_targets(scene: Scene, boxes: Sequence[Sequence[Any]], kind: int) -> Targ
     rows, threshold = np.empty((len(boxes), _LOOKS + APPEARANCE)), to_logit(scene.ranking.threshold)
     for row, box in zip(rows, boxes, strict=True):
         row[:_LOOKS], row[_LOOKS:] = box[:_LOOKS], box[_LOOKS]
-    return Targets(
-        *_targets(rows, kind, threshold, scene.segments.labels, scene.open_labels, scene.areas, scene.colours)
-    )
+    return Targets(*_targets(rows, kind, threshold, scene.segments.labels, scene.open_labels, scene.table))
 
 
 def box_target(scene: Scene, bounds: Array, kind: int = THING) -> Targets:
@@ -37,8 +35,9 @@ def box_target(scene: Scene, bounds: Array, kind: int = THING) -> Targets:
 
 @kernel
 def _targets(
-    boxes: Array, kind: int, threshold: float, labels: Ints, open_labels: Ints, areas: Floats, colours: Floats
+    boxes: Array, kind: int, threshold: float, labels: Ints, open_labels: Ints, regions: Floats
 ) -> tuple[Array, Bytes]:
+    areas = regions[AREA]
     table, members, count = np.zeros(len(boxes), TARGET), np.zeros((len(boxes), len(areas)), np.uint8), 0
     height, width = labels.shape
     for box in boxes:
@@ -54,12 +53,12 @@ def _targets(
             members[count, region] = CORE_MEMBER * (region == middle or 2 * inside[region] >= areas[region])
         target.logit, target.margin, target.activity = box[_LOGIT], box[_LOGIT] - threshold, 1
         target.area, target.kinds[kind] = np.pi / 4 * (box[2] - box[0]) * (box[3] - box[1]), 1
-        target.stranger = STRANGER
+        target.stranger, target.salience = STRANGER, 1
         target.centre = target.focus = target.point = complex(x, y)
         for side in range(4):
             target.bounds[side] = box[side]
         for channel in range(3):
-            target.colour[channel] = colours[channel, middle]
+            target.colour[channel] = regions[channel, middle]
         for index in range(APPEARANCE):
             target.appearance[index] = box[_LOOKS + index]
         count += 1

@@ -4,7 +4,7 @@ import numpy as np
 
 from salnode.arrays import Array, Floats, Ints
 from salnode.vision.importance.objects import PERSON
-from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.scene import AREA, CHANGE, Scene
 from salnode.vision.kernels import kernel
 from salnode.vision.kernels.boxes import iou
 
@@ -18,20 +18,21 @@ SAME_VISITOR = 0.4
 
 
 def change(scene: Scene) -> Array | None:
-    own, objects = scene.mean_of(scene.planes.change), scene.objects
-    if own is None:
+    if scene.planes.change is None:
         return None
-    return _by_objects(own, scene.areas, objects.of_region, objects.factors, objects.boxes, scene.visitors)
+    objects = scene.objects
+    return _by_objects(scene.table, objects.of_region, objects.factors, objects.boxes, scene.visitors)
 
 
 @kernel
-def _by_objects(own: Floats, areas: Floats, of_region: Ints, kinds: Floats, boxes: Floats, visitors: Array) -> Floats:
+def _by_objects(table: Floats, of_region: Ints, kinds: Floats, boxes: Floats, visitors: Array) -> Floats:
+    own: Floats = table[CHANGE]
     changed, whole, factor = np.zeros(len(boxes) + 1), np.full(len(boxes) + 1, 1e-9), own.copy()
     person = np.zeros(len(boxes) + 1, np.bool_)
     for region, number in enumerate(of_region):
         person[number] = kinds[PERSON, region] > SURE_PERSON
-        changed[number] += own[region] * areas[region]
-        whole[number] += areas[region]
+        changed[number] += own[region] * table[AREA, region]
+        whole[number] += table[AREA, region]
     for number, box in enumerate(boxes):
         changed[number] = min(changed[number] / whole[number] / (WHOLE_PERSON if person[number] else WHOLE), 1.0)
         for visitor in visitors:

@@ -11,7 +11,17 @@ from salnode.kinds import KINDS
 from salnode.vision.cues.faces import HEAD_ASPECT
 from salnode.vision.importance.change import change
 from salnode.vision.importance.osberger import border, centre, grey_contrast, shape
-from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.scene import (
+    AREA,
+    CONTEXT,
+    CONTRAST,
+    GAZE,
+    ISOLATION,
+    MOTION,
+    OBJECTNESS,
+    PERIMETER,
+    Scene,
+)
 from salnode.vision.kernels import f32, kernel
 
 FULL_CONTRAST = 50.0
@@ -37,16 +47,17 @@ def foreground(scene: Scene) -> Array:
     A region's group is itself and the regions of its colour that touch the frame's edge. The smaller its share of
     that group, the likelier it is a scrap of the same surface, cut off by something in front.
     """
-    return _foreground(scene.colours, scene.areas, scene.perimeters, scene.segments.geometry.frame_border)
+    return _foreground(scene.table, scene.segments.geometry.frame_border)
 
 
 @kernel
-def _foreground(colours: Floats, areas: Floats, perimeters: Floats, on_edge: Floats) -> Floats:
+def _foreground(table: Floats, on_edge: Floats) -> Floats:
+    areas, perimeters = table[AREA], table[PERIMETER]
     values, factor = np.zeros((3, len(areas)), np.float32), np.empty(len(areas), np.float32)
     for region, edge in enumerate(on_edge):
         if edge:
             values[0, region], values[1, region], values[2, region] = edge, perimeters[region] + edge, areas[region]
-    group = sum_over_alike(colours, values, VERY_SAME_COLOUR)
+    group = sum_over_alike(table, values, VERY_SAME_COLOUR)
     for region, edge in enumerate(on_edge):
         group_edge, group_outline, group_area = group[0, region], group[1, region], group[2, region]
         occlusion = max(1 - 2 * areas[region] / (group_area + areas[region] - values[2, region]), 0)
@@ -56,7 +67,7 @@ def _foreground(colours: Floats, areas: Floats, perimeters: Floats, on_edge: Flo
 
 def contrast(scene: Scene) -> Array:
     """Lau (2000), 3.6, on a fixed scale, so that the faint patches of a bare wall stay faint."""
-    return _saturating(scene.contrasts, FULL_CONTRAST)
+    return _saturating(scene.table[CONTRAST], FULL_CONTRAST)
 
 
 @kernel
@@ -80,12 +91,12 @@ def _near_hue(colours: Floats, hue_deg: float, full_chroma: float) -> Floats:
 
 
 def hue(scene: Scene) -> Array:
-    return _near_hue(scene.colours, float(scene.ranking.hue_deg), FULL_CHROMA)
+    return _near_hue(scene.table, float(scene.ranking.hue_deg), FULL_CHROMA)
 
 
 def skin(scene: Scene) -> Array:
     """Lau (2000), 6.4.1. Skin is seldom vivid, so little chroma is needed."""
-    return _near_hue(scene.colours, SKIN_HUE_DEG, FULL_CHROMA / 3)
+    return _near_hue(scene.table, SKIN_HUE_DEG, FULL_CHROMA / 3)
 
 
 @lru_cache(maxsize=16)
@@ -119,7 +130,7 @@ def ellipse(scene: Scene) -> Array:
     long, short = np.sqrt(np.maximum([middle + gap, middle - gap], 1 / 12))
     # Of all shapes with these moments the ellipse has most area; of all with this area and aspect, least outline.
     filled = np.minimum(areas / (4 * np.pi * long * short), 1)
-    outline = scene.perimeters + scene.segments.geometry.frame_border
+    outline = scene.table[PERIMETER] + scene.segments.geometry.frame_border
     smooth = np.minimum(8 * (np.sqrt(np.maximum(xx, 0)) + np.sqrt(np.maximum(yy, 0))) / outline, 1)
     likeness: Array = filled**4 * smooth * np.exp(-((np.log(long / short / HEAD_ASPECT) / 0.4) ** 2))
     return likeness
@@ -130,18 +141,16 @@ def popout(scene: Scene) -> Array:
 
     What stands alone on a plain surface is compared only with others that do, and not with a far wall of its colour.
     """
-    on_edge = scene.segments.geometry.frame_border
-    return _popout(scene.colours, scene.areas, scene.perimeters, on_edge, scene.contrasts, scene.isolation)
+    return _popout(scene.table, scene.segments.geometry.frame_border)
 
 
 @kernel
-def _popout(
-    colours: Floats, areas: Floats, perimeters: Floats, on_edge: Floats, contrasts: Floats, isolation: Floats
-) -> Floats:
+def _popout(table: Floats, on_edge: Floats) -> Floats:
+    areas, perimeters, contrasts, isolation = table[AREA], table[PERIMETER], table[CONTRAST], table[ISOLATION]
     values, odd = np.empty((2, len(areas)), np.float32), _saturating(contrasts, FULL_CONTRAST)
     for region, area in enumerate(areas):
         values[0, region], values[1, region] = area, area * isolation[region]
-    alike = sum_over_alike(colours, values, SAME_COLOUR)
+    alike = sum_over_alike(table, values, SAME_COLOUR)
     for region in range(len(odd)):
         enclosed = perimeters[region] / (perimeters[region] + on_edge[region])
         odd[region] *= areas[region] / alike[0, region] * max(3 * enclosed - 2, 0)
@@ -151,18 +160,16 @@ def _popout(
 
 def backdrop(scene: Scene) -> Array | None:
     """How much of what has just this colour is off any object. It unmasks ground seen through a gap."""
-    salient, objectness = scene.mean_of(scene.planes.context), scene.mean_of(scene.planes.objectness)
-    if salient is None or objectness is None:
-        return None
-    return _backdrop(scene.colours, scene.areas, salient, objectness, scene.isolation)
+    return _backdrop(scene.table) if scene.maps else None
 
 
 @kernel
-def _backdrop(colours: Floats, areas: Floats, salient: Floats, objectness: Floats, isolation: Floats) -> Floats:
+def _backdrop(table: Floats) -> Floats:
+    areas, salient, objectness, isolation = table[AREA], table[CONTEXT], table[OBJECTNESS], table[ISOLATION]
     values, factor = np.empty((2, len(areas)), np.float32), np.empty(len(areas), np.float32)
     for region, area in enumerate(areas):
         values[0, region], values[1, region] = area * (1 - max(salient[region], objectness[region])), area
-    sums = sum_over_alike(colours, values, VERY_SAME_COLOUR)
+    sums = sum_over_alike(table, values, VERY_SAME_COLOUR)
     for region in range(len(areas)):  # squared, since a thing may well share its colour with a little of the backdrop
         factor[region] = (sums[0, region] / sums[1, region]) ** 2 * (1 - isolation[region])
     return factor
@@ -195,16 +202,15 @@ def likeness(scene: Scene) -> Array | None:
 
 def gaze(scene: Scene) -> Array | None:
     """How much people look at a region's object, at its best spot; or at the region itself, if it is on none."""
-    own = scene.mean_of(scene.planes.gaze)
-    return None if own is None else _greater(own, scene.objects.factors[-1])
+    return _gaze(scene.table, scene.objects.factors) if scene.maps else None
 
 
 @kernel
-def _greater(one: Floats, other: Floats) -> Floats:
-    greater = np.empty(len(one), np.float32)
-    for region in range(len(one)):
-        greater[region] = max(one[region], other[region])
-    return greater
+def _gaze(table: Floats, of_objects: Floats) -> Floats:
+    factor = np.empty(table.shape[1], np.float32)
+    for region in range(len(factor)):
+        factor[region] = max(table[GAZE, region], of_objects[-1, region])
+    return factor
 
 
 def _of_kind(kind: int, scene: Scene) -> Array | None:
@@ -213,8 +219,8 @@ def _of_kind(kind: int, scene: Scene) -> Array | None:
 
 
 FACTORS: dict[str, Callable[[Scene], Array | None]] = {
-    "context": lambda scene: scene.mean_of(scene.planes.context),
-    "motion": lambda scene: scene.mean_of(scene.planes.motion),
+    "context": lambda scene: scene.table[CONTEXT] if scene.maps else None,
+    "motion": lambda scene: None if scene.planes.motion is None else scene.table[MOTION],
     "nearness": lambda scene: scene.mean_of(scene.planes.nearness),
     "face": lambda scene: scene.mean_of(scene.planes.face),
     **{name: partial(_of_kind, kind) for kind, name in enumerate(KINDS)},

@@ -4,7 +4,7 @@ import numpy as np
 
 from salnode.arrays import Floats, Ints
 from salnode.vision.importance.objects import PERSON
-from salnode.vision.kernels import f32, inlined, kernel
+from salnode.vision.kernels import f32, inlined, substage
 from salnode.vision.kernels.boxes import holds
 from salnode.vision.kernels.graphs import root, singletons
 
@@ -22,7 +22,7 @@ HOPELESS = 0.3
 """A region with less than this share of the threshold is part of no target."""
 
 
-@kernel
+@substage
 def single_regions(importance: Floats, threshold: float, perimeters: Floats, contrasts: Floats, steps: Floats) -> Ints:
     """A group for each salient region. Patches of noise differ far less from each other than across their borders."""
     group = np.full(len(importance), -1, np.int32)
@@ -33,7 +33,7 @@ def single_regions(importance: Floats, threshold: float, perimeters: Floats, con
     return group
 
 
-@kernel
+@substage
 def group_regions(
     of_region: Ints,
     boxes: Floats,

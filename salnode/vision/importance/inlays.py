@@ -4,7 +4,7 @@ import numpy as np
 
 from salnode.arrays import Bools, Floats, Ints
 from salnode.vision.importance.objects import N_KINDS, THING, Objects
-from salnode.vision.kernels import inlined, kernel
+from salnode.vision.kernels import inlined, substage
 from salnode.vision.kernels.graphs import root, singletons
 from salnode.vision.segmentation.regions import RegionGraph
 
@@ -19,9 +19,9 @@ SHARP = 0.6
 _NO_BOX = np.array([np.inf, np.inf, 0, 0], np.float32)
 
 
-@kernel
+@substage
 def with_inlays(objects: Objects, graph: RegionGraph, colours: Floats, bounds: Ints) -> Objects:
-    """One more object for each odd patch on a plain thing. `colours` is (3, regions)."""
+    """One more object for each odd patch on a plain thing. The first rows of `colours` are L*, a* and b*."""
     host, (sums, pairs, borders) = objects.of_region, graph
     count, known = len(host), len(objects.boxes)
     odd, patch = np.zeros(count, np.bool_), singletons(count)

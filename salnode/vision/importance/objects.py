@@ -1,7 +1,6 @@
 """Objects as density peaks among the regions' votes for their object's box: Lau's clustering, in a fitted space."""
 
 import math
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -20,11 +19,10 @@ from salnode.vision.cues.context import (
     SIDES,
     STRIDE,
 )
-from salnode.vision.kernels import f32, inlined, kernel, substage, unsigned
+from salnode.vision.kernels import f32, inlined, substage, unsigned
 from salnode.vision.kernels.boxes import box_area, iou
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.segmentation import Segments
-from salnode.vision.segmentation.cleanup import MAX_REGIONS
 
 FAINTEST_OBJECT = 0.1
 """Cells less likely to be on an object do not vote."""
@@ -58,18 +56,6 @@ class Objects(NamedTuple):
     """(kinds + 1, regions): the factor of each kind, and then the gaze at the best spot of the region's object."""
 
 
-@lru_cache(maxsize=MAX_REGIONS)
-def no_objects(regions: int) -> Objects:
-    nothing = np.zeros((0, 4), np.float32), np.zeros((0, N_KINDS), np.float32)
-    return Objects(np.full(regions, -1, np.int32), *nothing, np.zeros((N_KINDS + 1, regions), np.float32))
-
-
-def find_objects(segments: Segments, cells: Floats, objectness: Floats, seam: float) -> Objects:
-    """`objectness` is each region's mean. The higher `seam` is, the more two votes must differ to be two objects."""
-    graph, moments = segments.graph, segments.geometry.moments
-    return _find_objects(cells, segments.labels, objectness, moments, graph.sums, graph.pairs, ONE_OBJECT - seam)
-
-
 @substage
 def pool_votes(cells: Floats, labels: Ints, count: int) -> Floats:
     """(regions, POOLED): sums over each region's quarters of cells, each weighted by its quality squared."""
@@ -97,16 +83,16 @@ def pool_votes(cells: Floats, labels: Ints, count: int) -> Floats:
     return sums
 
 
-@kernel
-def _find_objects(
-    cells: Floats, labels: Ints, objectness: Floats, moments: Floats, region_sums: Floats, pairs: Ints, same_iou: float
-) -> Objects:
+@substage
+def find_objects(segments: Segments, cells: Floats, objectness: Floats, seam: float) -> Objects:
+    """`objectness` is each region's mean. The higher `seam` is, the more two votes must differ to be two objects."""
+    labels, moments, (region_sums, pairs, _) = segments.labels, segments.geometry.moments, segments.graph
     sums, scale = pool_votes(cells, labels, len(moments)), (labels.shape[1] / cells.shape[1], len(labels) / len(cells))
     voters = np.flatnonzero((objectness > ON_OBJECT) & (sums[:, WEIGHT] > 0))
     votes, masses = np.empty((len(voters), 4), np.float32), np.empty(len(voters), np.float32)
     limits = np.empty(len(voters), np.float32)
     for voter, region in enumerate(voters):
-        limits[voter] = same_iou + THINGS_APART * sums[region, KIND + THING] / sums[region, WEIGHT]
+        limits[voter] = ONE_OBJECT - seam + THINGS_APART * sums[region, KIND + THING] / sums[region, WEIGHT]
         masses[voter] = sums[region, MASS] * scale[0] * scale[1]
         for axis in range(2):
             middle, share = sums[region, X + axis], scale[axis] / sums[region, WEIGHT]

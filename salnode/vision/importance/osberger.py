@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from salnode.arrays import Array, Floats
-from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.scene import PERIMETER, Scene
 
 SHAPE_POWER = 1.75
 
@@ -20,7 +20,7 @@ def grey_contrast(scene: Scene) -> Array:
 
 def shape(scene: Scene) -> Array:
     """Equation 3.3: long and thin, as a share of the frame's most."""
-    thinness: Array = scene.perimeters**SHAPE_POWER / scene.segments.graph.areas
+    thinness: Array = scene.table[PERIMETER] ** SHAPE_POWER / scene.segments.graph.areas
     return thinness / max(float(thinness.max()), 1e-6)
 
 

@@ -1,12 +1,11 @@
 """The spot to look at on each target."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
-from salnode.vision.cues.planes import Planes
+from salnode.vision.cues import planes
 from salnode.vision.importance.objects import PERSON, THING
+from salnode.vision.importance.scene import AREA
 from salnode.vision.kernels import f32, substage, unsigned
 
 DEEP, DEEPEST = 0.1, 100
@@ -17,22 +16,6 @@ GAZE_WORTH, THING_GAZE_WORTH, PLAIN_GAZE_WORTH, GAZE_AREA = 32.0, 16.0, 3.0, 60.
 """The `gaze` map's worth; on a mere thing; on one of a single colour. At the last, in pixels of area, it is halved."""
 ODD_WORTH, FULLY_ODD, PLAIN = 2.0, 50.0, 6.0
 """On a mere thing, the worth of a colour this many ΔE from its mean. A thing within the last of it is of one colour."""
-_NONE = np.zeros((0, 0), np.float32)
-
-
-class PointCues(NamedTuple):
-    """The planes that draw a point or keep it off. One that is not in use is empty."""
-
-    context: Floats
-    objectness: Floats
-    person: Floats
-    gaze: Floats
-    ignored: Floats
-
-
-def point_cues(planes: Planes) -> PointCues:
-    chosen = planes.context, planes.objectness, planes.person, planes.gaze, planes.ignored
-    return PointCues(*[_NONE if plane is None else plane for plane in chosen])
 
 
 @substage
@@ -64,17 +47,16 @@ def set_points(
     table: Array,
     group: Ints,
     logits: Floats,
-    colours: Floats,
-    areas: Floats,
+    regions: Floats,
     runs: Ints,
     depths: Bytes,
-    cues: PointCues,
+    fitted: Floats,
+    ignored: Floats,
 ) -> None:
     """Set each target's `point` to its pixel that is best in depth, importance, gaze and closeness to its focus.
 
-    It is NaN for a target that lies wholly in ignored zones.
+    It is NaN for a target that lies wholly in ignored zones. `regions` is a `Scene.table`; planes may be empty.
     """
-    context, objectness, person, gaze, ignored = cues
     best, scores = np.full(len(table), -np.inf, np.float32), np.empty(depths.shape[1], np.float32)
     oddness, variety = np.zeros(len(group), np.float32), np.zeros(len(table), np.float32)
     for target in table:
@@ -82,9 +64,9 @@ def set_points(
     for region, number in enumerate(group):
         if number >= 0:
             for channel in range(3):
-                oddness[region] += (colours[channel, region] - table[number].colour[channel]) ** 2
+                oddness[region] += (regions[channel, region] - table[number].colour[channel]) ** 2
             oddness[region] = np.sqrt(oddness[region])
-            variety[number] += oddness[region] * areas[region] / table[number].area
+            variety[number] += oddness[region] * regions[AREA, region] / table[number].area
     for run in range(len(runs) - 1, -1, -1):
         number, y, start, end = group[runs[run, 0]], runs[run, 1], runs[run, 2], runs[run, 3]
         if number < 0:
@@ -101,10 +83,11 @@ def set_points(
             off_centre = down + (f32(x) - focus_x) ** 2
             score = worth + f32(DEPTH_WORTH) * min(f32(depths[y, x]) * per_depth, f32(1))
             scores[x] = score + f32(CENTRE_WORTH) / (f32(1) + off_centre / f32(4)) - off_centre * per_area
-        if len(gaze):
+        if len(fitted):
             for x in range(unsigned(start), unsigned(end)):
-                doubt = np.sqrt(max(f32(1) - max(context[y, x], objectness[y, x]), f32(0)))
-                scores[x] += gaze_worth * gaze[y, x] + person_worth * person[y, x] - f32(DOUBT_COST) * doubt
+                on_object = max(fitted[planes.CONTEXT, y, x], fitted[planes.OBJECTNESS, y, x])
+                drawn = gaze_worth * fitted[planes.GAZE, y, x] + person_worth * fitted[planes.PERSON, y, x]
+                scores[x] += drawn - f32(DOUBT_COST) * np.sqrt(max(f32(1) - on_object, f32(0)))
         for x in range(unsigned(start), unsigned(end)):
             if scores[x] > best[number] and not (len(ignored) and ignored[y, x]):
                 best[number], target.point = scores[x], complex(x, y)

@@ -31,7 +31,7 @@ class Ranked(NamedTuple):
 def rank_regions(scene: Scene, weights: Weights) -> Ranked:
     """Every factor that has a weight and a value in this frame, and the importance that they add up to."""
     found = {name: values for name in _weighted(weights) if (values := FACTORS[name](scene)) is not None}
-    factors = np.empty((len(found), len(scene.areas)), np.float32)
+    factors = np.empty((len(found), len(scene.means)), np.float32)
     for row, values in enumerate(found.values()):
         factors[row] = values
     names, used = list(found), _weights_of(weights, *found)

@@ -7,17 +7,17 @@ import numpy as np
 
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.cues.context import APPEARANCE
+from salnode.vision.cues.planes import NO_PLANE, NO_PLANES
 from salnode.vision.importance.grouping import group_regions, single_regions
 from salnode.vision.importance.objects import N_KINDS, THING, Objects
-from salnode.vision.importance.points import PointCues, inner_depths, point_cues, set_points
+from salnode.vision.importance.points import inner_depths, set_points
 from salnode.vision.importance.ranking import Ranked
-from salnode.vision.importance.scene import Scene
+from salnode.vision.importance.scene import CHANGE, CONTEXT, CONTRAST, MOTION, PERIMETER, STEP, Scene
 from salnode.vision.kernels import f32, inlined, kernel, retyped, substage
 from salnode.vision.kernels.boxes import box_area, is_cut
 from salnode.vision.kernels.sigmoid import sigmoid
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.segmentation import Segments
-from salnode.vision.segmentation.cleanup import MAX_REGIONS
 from salnode.vision.segmentation.geometry import Geometry
 
 SPARE_TARGETS = 12
@@ -48,6 +48,7 @@ TARGET = np.dtype(
         ("margin", "f8"),  # by how much its log odds pass the threshold, before size is counted
         ("area", "f8"),
         ("activity", "f8"),  # its mean `motion` or `change`; 1 if neither is measured
+        ("salience", "f8"),  # its mean `context`; 1 if that is not measured, or if it is found by its change
         ("centre", "c16"),
         ("focus", "c16"),  # its centre of importance
         ("point", "c16"),  # the spot to look at
@@ -64,7 +65,7 @@ TARGET = np.dtype(
 )
 """In working pixels. Positions are complex numbers, x + iy."""
 MEMBER, CORE_MEMBER = 1, 2
-_ALL_ACTIVE, _NO_APPEARANCE = np.ones(MAX_REGIONS, np.float32), np.zeros((0, 0, APPEARANCE), np.float32)
+_NO_APPEARANCE = np.zeros((0, 0, APPEARANCE), np.float32)
 
 
 class Targets(NamedTuple):
@@ -76,16 +77,7 @@ class Targets(NamedTuple):
     """(targets, regions): `MEMBER`, or `CORE_MEMBER` for a region about as important as the one under the point."""
 
 
-class _Regions(NamedTuple):
-    """What is known of each one."""
-
-    logits: Floats
-    activity: Floats
-    gaze: Floats
-    colours: Floats
-    areas: Floats
-
-
+@kernel
 def to_logit(chance: float) -> float:
     chance = min(max(chance, 1e-6), 1 - 1e-6)
     return math.log(chance / (1 - chance))
@@ -93,26 +85,23 @@ def to_logit(chance: float) -> float:
 
 def find_targets(scene: Scene, ranked: Ranked) -> Targets:
     """The regions or objects that stand out."""
-    segments, ranking, planes, objects = scene.segments, scene.ranking, scene.planes, scene.objects
-    graph, geometry, by_objects = segments.graph, segments.geometry, ranking.unit == "objects"
-    if by_objects:
-        votes = objects.of_region, objects.boxes, objects.kinds, planes.change is not None
-        by_colour = planes.change is None and planes.bodies is None  # if not, a step in either of those will do
-        looks = ranked.importance, float(ranking.threshold), scene.contrasts if by_colour else scene.steps, scene.steps
-        group = group_regions(*votes, *looks, *graph, geometry.moments)
-    else:
-        group = single_regions(
-            ranked.importance, float(ranking.threshold), scene.perimeters, scene.contrasts, scene.steps
-        )
-    activity = scene.mean_of(planes.motion if planes.change is None else planes.change)
-    gaze = ranked.names.index("gaze") if "gaze" in ranked.names else -1
-    looked_at, worth = (_ALL_ACTIVE, 0.0) if gaze < 0 else (ranked.factors[gaze], float(ranked.weights[gaze]))
-    regions = _Regions(
-        ranked.logits, _ALL_ACTIVE if activity is None else activity, looked_at, scene.colours, scene.areas
+    ranking, planes, by_change = scene.ranking, scene.planes, scene.planes.change is not None
+    table, members = _find_targets(
+        scene.segments,
+        scene.table,
+        scene.objects,
+        *ranked[1:],
+        NO_PLANES if planes.fitted is None else planes.fitted,
+        NO_PLANE if planes.ignored is None else planes.ignored,
+        scene.maps.appearance if scene.maps else _NO_APPEARANCE,
+        float(ranking.threshold),
+        ranking.unit == "objects",
+        by_change,
+        not by_change and planes.bodies is None,
+        CHANGE if by_change else -1 if planes.motion is None else MOTION,
+        ranked.names.index("gaze") if "gaze" in ranked.names else -1,
+        ranking.fixations + SPARE_TARGETS,
     )
-    rules = to_logit(ranking.threshold), by_objects, worth * EYE_CATCHING_WORTH, ranking.fixations + SPARE_TARGETS
-    appearance = scene.maps.appearance if scene.maps else _NO_APPEARANCE
-    table, members = _describe_groups(group, regions, segments, objects, point_cues(planes), appearance, *rules)
     if planes.ignored is None:
         return Targets(retyped(table, TARGET), members)
     clear = np.isfinite(table["point"])
@@ -120,23 +109,42 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
 
 
 @kernel
-def _describe_groups(
-    group: Ints,
-    regions: _Regions,
+def _find_targets(
     segments: Segments,
+    regions: Floats,
     objects: Objects,
-    cues: PointCues,
+    weights: Floats,
+    factors: Floats,
+    importance: Floats,
+    logits: Floats,
+    fitted: Floats,
+    ignored: Floats,
     appearance: Floats,
     threshold: float,
-    size_counts: bool,
-    gaze_worth: float,
+    by_objects: bool,
+    by_change: bool,
+    by_colour: bool,
+    activity_row: int,
+    gaze_row: int,
     limit: int,
 ) -> tuple[Array, Bytes]:
-    (height, width), runs, logits = segments.labels.shape, segments.runs, regions.logits
-    every = _measure(group, logits, regions.activity, segments.graph.sums, segments.geometry, objects)
-    table = _most_important(every, group, threshold, size_counts, regions.gaze, gaze_worth, height, width, limit)
-    depths = inner_depths(runs, group, height, width)
-    set_points(table, group, logits, regions.colours, regions.areas, runs, depths, cues)
+    """Unless `by_colour`, a step in change or depth makes a thing visible too. A row that is not there is -1."""
+    (height, width), runs, (sums, pairs, borders) = segments.labels.shape, segments.runs, segments.graph
+    contrasts, steps, ones = regions[CONTRAST], regions[STEP], np.ones(len(logits), np.float32)
+    if by_objects:
+        voted, boxes, kinds, _ = objects
+        seen, moments = contrasts if by_colour else steps, segments.geometry.moments
+        group = group_regions(
+            voted, boxes, kinds, by_change, importance, threshold, seen, steps, sums, pairs, borders, moments
+        )
+    else:
+        group = single_regions(importance, threshold, regions[PERIMETER], contrasts, steps)
+    activity = ones if activity_row < 0 else regions[activity_row]
+    salience = ones if by_change or not len(fitted) else regions[CONTEXT]
+    every = _measure(group, logits, activity, salience, sums, segments.geometry, objects)
+    looked_at, worth = (ones, 0.0) if gaze_row < 0 else (factors[gaze_row], EYE_CATCHING_WORTH * weights[gaze_row])
+    table = _most_important(every, group, to_logit(threshold), by_objects, looked_at, worth, height, width, limit)
+    set_points(table, group, logits, regions, runs, inner_depths(runs, group, height, width), fitted, ignored)
     if len(appearance):
         _pool_appearance(table, group, runs, appearance, height, width)
     return table, _members(table, group, logits, segments.labels)
@@ -144,7 +152,7 @@ def _describe_groups(
 
 @substage
 def _measure(
-    group: Ints, logits: Floats, activity: Floats, sums: Floats, geometry: Geometry, objects: Objects
+    group: Ints, logits: Floats, activity: Floats, salience: Floats, sums: Floats, geometry: Geometry, objects: Objects
 ) -> Array:
     """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
     (bounds, moments, _), (voted, boxes, kinds, _) = geometry, objects
@@ -164,6 +172,7 @@ def _measure(
         target.focus, solids[group[region]] = target.focus + pull * place, solids[group[region]] + solid * area
         target.logit += pull * area * logits[region]
         target.activity += area * activity[region]
+        target.salience += area * salience[region]
         pulls[group[region]] += pull * area
         for channel in range(3):
             target.colour[channel] += sums[region, 1 + channel]
@@ -179,7 +188,7 @@ def _measure(
             target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area
-            target.stranger = STRANGER
+            target.stranger, target.salience = STRANGER, target.salience / target.area
             target.part_of, total = target.part_of / target.area, target.kinds.sum()
             for kind in range(N_KINDS):
                 target.kinds[kind] /= total

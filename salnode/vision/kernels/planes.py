@@ -8,7 +8,15 @@ from salnode.arrays import Bytes, Floats
 from salnode.vision.kernels import f32, flag, inlined, kernel, signed, unsigned
 from salnode.vision.kernels.simd import LANES, broadcast, fill, load, store, where_less
 
+STRETCH = 4 * LANES
+"""Four vectors, whose sums do not wait for each other."""
 BINOMIAL = (np.array([1, 4, 6, 4, 1]) / 16).astype(np.float32)
+
+
+@inlined
+def as_stack(plane: Floats) -> Floats:
+    """`plane[None]`, which numba would not know to be contiguous."""
+    return plane.reshape(1, plane.shape[0], plane.shape[1])
 
 
 @kernel
@@ -34,61 +42,48 @@ def _within(index: int, length: int, mirrored: bool) -> int:
 
 @kernel
 def padded(plane: Floats, margin: int, spare: int, mirrored: bool) -> Floats:
-    """With a margin that repeats its edges, or is `mirrored` about them, and `spare` more columns of the last."""
-    height, width = plane.shape
-    out = np.empty((height + 2 * margin, width + 2 * margin + spare), np.float32)
-    for y in range(len(out)):
-        row, line, middle = plane[_within(y - margin, height, mirrored)], out[y], out[y, margin:]
-        for x in range(width):
-            middle[x] = row[x]
-        for x in range(margin):
-            line[x], middle[width + x] = (
-                row[_within(x - margin, width, mirrored)],
-                row[_within(width + x, width, mirrored)],
-            )
-        line[width + 2 * margin :] = row[width - 1]
+    """With a margin that repeats its edges, or is `mirrored` about them, and `spare` more columns of it."""
+    out = np.empty((len(plane) + 2 * margin, plane.shape[1] + 2 * margin + spare), np.float32)
+    _pad_into(out.reshape(-1), out.shape[1], plane, margin, mirrored)
     return out
 
 
 @kernel
+def _pad_into(out: Floats, pitch: int, plane: Floats, margin: int, mirrored: bool) -> None:
+    height, width = plane.shape
+    for y in range(height + 2 * margin):
+        row, first = unsigned(_within(y - margin, height, mirrored)), unsigned(y * pitch + margin)
+        for x in range(unsigned(width)):
+            out[first + x] = plane[row, x]
+    for side in range(pitch - width):
+        x = side if side < margin else side + width
+        source = margin + _within(x - margin, width, mirrored)
+        for y in range(height + 2 * margin):
+            out[unsigned(y * pitch + x)] = out[unsigned(y * pitch + source)]
+
+
+@kernel
 def smoothed(plane: Floats, taps: Floats, step: int) -> Floats:
-    """A separable filter with mirrored edges, at every `step`th row and column."""
+    """A separable filter with mirrored edges, at each row and column, or with a `step` of 2 at every second."""
     (height, width), radius = plane.shape, len(taps) >> 1
-    out, rows = (
-        np.empty(((height + step - 1) // step, (width + step - 1) // step), np.float32),
-        np.empty(len(taps), np.int64),
-    )
-    wide = plane if width >= LANES else padded(plane, signed(0), signed(LANES), flag(False))
-    down, across = np.zeros(width + 2 * radius + LANES, np.float32), np.empty(width + LANES, np.float32)
-    for y in range(len(out)):
-        for tap in range(len(taps)):
-            rows[tap] = _within(y * step + tap - radius, height, flag(True)) * wide.shape[1]
-        for start in range(0, width, LANES):
-            x, total = min(start, wide.shape[1] - LANES), fill(0)
+    out, pitch = np.empty(((height + step - 1) // step, (width + step - 1) // step), np.float32), width + 2 * radius
+    wide = np.empty((height + 2 * radius) * pitch + STRETCH + 2 * radius, np.float32)
+    wide[(height + 2 * radius) * pitch :] = 0
+    _pad_into(wide, pitch, plane, radius, flag(True))
+    for apart in (pitch, 1):
+        for at in range(0, height * pitch, STRETCH):  # in place, since each sum reads only from its own place on
+            a = b = c = d = fill(0)
             for tap in range(len(taps)):
-                total += broadcast(taps, tap) * load(wide, rows[tap] + x)
-            store(down, radius + x, total)
-        for x in range(radius):
-            down[x] = down[radius + _within(x - radius, width, flag(True))]
-            down[radius + width + x] = down[radius + _within(width + x, width, flag(True))]
-        for x in range(0, width, LANES):
-            store(across, x, _dot(down, x, taps))
-        line = out[y]
-        if step == 1:
-            for x in range(len(line)):
-                line[x] = across[x]
-        else:
-            for x in range(len(line)):
-                line[x] = across[unsigned(x * step)]
+                share, place = broadcast(taps, tap), at + tap * apart
+                a, b = a + share * load(wide, place), b + share * load(wide, place + LANES)
+                c, d = c + share * load(wide, place + 2 * LANES), d + share * load(wide, place + 3 * LANES)
+            for part, total in enumerate((a, b, c, d)):
+                store(wide, at + part * LANES, total)
+    for y in range(len(out)):
+        first = unsigned(y * step * pitch)
+        for x in range(unsigned(out.shape[1])):
+            out[y, x] = wide[first + x] if step == 1 else wide[first + x + x]
     return out
-
-
-@inlined
-def _dot(values: Floats, at: int, taps: Floats) -> Any:
-    total = fill(0)
-    for tap in range(len(taps)):
-        total += broadcast(taps, tap) * load(values, at + tap)
-    return total
 
 
 @inlined

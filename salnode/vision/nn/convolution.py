@@ -1,6 +1,6 @@
 """The kernel that runs a network's layers: direct convolution, a register tile at a time."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,19 @@ SCALE, BIAS, SHARE, START = range(0, TERMS * LANES, LANES)
 CACHE_LINE = 64
 LOOKAHEAD, LINES_A_TILE = 32768, 16
 """A frame finds the caches cold. So weights are prefetched up to this many bytes ahead, a few lines with each tile."""
+
+
+class _Target(NamedTuple):
+    """Where a step's results go, and where those of the one that it adds are."""
+
+    first: int
+    pitch: int
+    channels: int
+    upsampled: int
+    output: int
+    adds: int
+    added_first: int
+    added_pitch: int
 
 
 @kernel
@@ -89,21 +102,33 @@ def _convolve(
     row_taps = size * LANES if depthwise else runs_across * groups * GROUP * LANES
     skips_margin = source["zero"] == 0 and dilation == 1 and (depthwise or not OFFSET)  # its rows add nothing
     reach, block, fetched = size // 2 * dilation, 0, max(fetched, tap)
+    # Read once: as far as the compiler knows, each store of levels might change a step.
+    first, rows, columns = source["first"], source["rows"], (step["columns"] + upsampled) >> upsampled
+    target = _Target(
+        step["first"],
+        step["pitch"],
+        step["channels"],
+        upsampled,
+        step["output"],
+        step["added"],
+        added["first"],
+        added["pitch"],
+    )
     while block < blocks:
         paired = PAIRED and block + 1 < blocks
         wanted = min(tap + block * size * row_taps + LOOKAHEAD, len(weights))
         for y in range((step["rows"] + upsampled) >> upsampled):
             top, bottom = 0, size
             if skips_margin:
-                top, bottom = max(reach - y * stride, 0), min(source["rows"] + reach - y * stride, size)
-            for x in range(0, (step["columns"] + upsampled) >> upsampled, PIXELS):
+                top, bottom = max(reach - y * stride, 0), min(rows + reach - y * stride, size)
+            for x in range(0, columns, PIXELS):
                 last = min(wanted, fetched + LINES_A_TILE * CACHE_LINE)
                 while fetched < last:
                     prefetch(weights, fetched)
                     fetched += CACHE_LINE
                 one = first_sums(load(terms, block * TERMS * LANES + START))
                 two = first_sums(load(terms, (block + paired) * TERMS * LANES + START))
-                corner = source["first"] + (y * stride - reach) * pitch + (x * stride - reach) * inputs
+                corner = first + (y * stride - reach) * pitch + (x * stride - reach) * inputs
                 for down in range(top, bottom):
                     at, index = tap + (block * size + down) * row_taps, corner + down * dilation * pitch
                     if depthwise:
@@ -122,36 +147,27 @@ def _convolve(
                                 two = add_products(two, weights, at + size * row_taps, read, place, across)
                             at += GROUP * LANES
                         index += dilation * inputs
-                _finish(one, step, memory, answer, added, other, terms, y, x, block)
+                _finish(one, target, memory, answer, other, terms, y, x, block)
                 if paired:
-                    _finish(two, step, memory, answer, added, other, terms, y, x, block + 1)
+                    _finish(two, target, memory, answer, other, terms, y, x, block + 1)
         block += 1 + paired
     return fetched
 
 
 @inlined
 def _finish(
-    sums: Any,
-    step: Any,
-    memory: Array,
-    answer: Floats,
-    added: Any,
-    other: Array,
-    terms: Floats,
-    y: int,
-    x: int,
-    block: int,
+    sums: Any, target: _Target, memory: Array, answer: Floats, other: Array, terms: Floats, y: int, x: int, block: int
 ) -> None:
     """Scale a tile of sums, add the other layer, and store it: four times over if the layer is upsampled."""
-    upsampled, at = step["upsampled"], block * TERMS * LANES
-    tile, across = scaled(sums, load(terms, at + SCALE), load(terms, at + BIAS)), step["channels"] << upsampled
+    upsampled, at = target.upsampled, block * TERMS * LANES
+    tile, across = scaled(sums, load(terms, at + SCALE), load(terms, at + BIAS)), target.channels << upsampled
     for copy in range(1 + 3 * upsampled):
-        row, offset = (y << upsampled) + (copy >> 1), x * across + (copy & 1) * step["channels"] + block * LANES
+        row, offset = (y << upsampled) + (copy >> 1), x * across + (copy & 1) * target.channels + block * LANES
         values = tile
-        if step["added"]:
-            place = added["first"] + row * added["pitch"] + offset
+        if target.adds:
+            place = target.added_first + row * target.added_pitch + offset
             values = add_levels(tile, load(terms, at + SHARE), other, place, across)
-        if step["output"]:
-            store_tile(answer, step["first"] + row * step["pitch"] + offset, across, values)
+        if target.output:
+            store_tile(answer, target.first + row * target.pitch + offset, across, values)
         else:
-            store_tile(memory, step["first"] + row * step["pitch"] + offset, across, values)
+            store_tile(memory, target.first + row * target.pitch + offset, across, values)

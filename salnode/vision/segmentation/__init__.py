@@ -8,12 +8,12 @@ from salnode.settings.sections import Segmentation
 from salnode.vision.kernels import kernel
 from salnode.vision.kernels.graphs import renumbered
 from salnode.vision.segmentation.cleanup import clean_up, remove_thin
-from salnode.vision.segmentation.density import Modes, find_modes
+from salnode.vision.segmentation.density import find_modes
 from salnode.vision.segmentation.features import pixel_features
 from salnode.vision.segmentation.geometry import Geometry, find_runs, measure
 from salnode.vision.segmentation.hierarchy import cut_at_threshold
-from salnode.vision.segmentation.regions import RegionGraph, connect_regions, means_within
-from salnode.vision.segmentation.sampling import Grid, Samples, sampling_grid, take_samples
+from salnode.vision.segmentation.regions import RegionGraph, connect_regions, mean_within
+from salnode.vision.segmentation.sampling import Grid, sampling_grid, take_samples
 from salnode.vision.segmentation.tree import ClusterTree
 
 SPARSE = 0.6
@@ -31,12 +31,9 @@ class Segments(NamedTuple):
     own_features: int
     """How many of the graph's features are the picture's own. The rest are guides."""
 
-    def means_of(self, planes: Floats) -> Floats:
-        """(planes, regions): each region's mean of each of (planes, height, width)."""
-        return means_within(self.labels, self.crossings, planes, len(self.graph.sums))
-
     def mean_of(self, plane: Floats) -> Floats:
-        return self.means_of(plane[None])[0]  # type: ignore[no-any-return]
+        """Each region's."""
+        return mean_within(self.labels, self.crossings, plane, len(self.graph.sums))
 
 
 def segment(lab: Floats, settings: Segmentation, sparse: bool = False) -> Segments:
@@ -45,24 +42,28 @@ def segment(lab: Floats, settings: Segmentation, sparse: bool = False) -> Segmen
     Further planes are guides, in ΔE, that regions should not straddle. If `sparse`, fewer samples are taken.
     """
     features = pixel_features(lab, settings)
-    samples, modes, cluster = cluster_samples(features, settings, SPARSE if sparse else 1.0)
+    points, owner, cluster = cluster_samples(features, settings, SPARSE if sparse else 1.0)
     if settings.index != "threshold" or settings.clusters:
-        tree = ClusterTree(samples.points, modes, settings.min_area)
+        tree = cluster_tree(points, settings)
         cluster = tree.cut(settings.clusters or tree.best_count(settings.index))
-    return regions_of(samples.owner, cluster, features, lab, settings)
+    return regions_of(owner, cluster, features, lab, settings)
 
 
-def cluster_samples(features: Floats, settings: Segmentation, share: float = 1.0) -> tuple[Samples, Modes, Ints]:
-    """The samples, their density peaks, and each one's cluster at `settings.cut`. `share` scales the sample rate."""
+def cluster_samples(features: Floats, settings: Segmentation, share: float = 1.0) -> tuple[Floats, Ints, Ints]:
+    """The fields of `Samples`, and each one's cluster at `settings.cut`. `share` scales the sample rate."""
     grid = sampling_grid(*features.shape[1:], share * settings.sample_rate)
     return _cluster(features, grid, float(settings.outlier), float(settings.reach or math.inf), float(settings.cut))
 
 
 @kernel
-def _cluster(features: Floats, grid: Grid, outlier: float, reach: float, cut: float) -> tuple[Samples, Modes, Ints]:
-    samples = take_samples(features, grid, outlier)
-    modes = find_modes(samples.points, reach)
-    return samples, modes, cut_at_threshold(samples.points, modes, cut)
+def _cluster(features: Floats, grid: Grid, outlier: float, reach: float, cut: float) -> tuple[Floats, Ints, Ints]:
+    points, owner = take_samples(features, grid, outlier)
+    return points, owner, cut_at_threshold(points, find_modes(points, reach), cut)
+
+
+def cluster_tree(points: Floats, settings: Segmentation) -> ClusterTree:
+    """The samples' clusters at every level."""
+    return ClusterTree(points, find_modes(points, float(settings.reach or math.inf)), settings.min_area)
 
 
 def regions_of(owner: Ints, cluster: Ints, features: Floats, lab: Floats, settings: Segmentation) -> Segments:

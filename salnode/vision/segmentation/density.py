@@ -56,13 +56,16 @@ def climb_to_peaks(points: Floats, neighbours: Ints, density: Floats, squared_sp
     peak = np.empty(len(density), np.int32)
     for sample in range(len(density)):
         peak[sample] = root(uphill, sample)
-    for sample in range(len(density)):
+    met, count = np.empty((neighbours.size + 1, 2), np.int32), 0
+    for sample in range(len(density)):  # gathered first, since a branch here would often be guessed wrong
+        one = unsigned(peak[sample])
         for slot in range(neighbours.shape[1]):
-            one, other = unsigned(peak[sample]), unsigned(peak[unsigned(neighbours[sample, slot])])
-            if (one != other) & ((points[one, 0] - points[other, 0]) ** 2 < squared_spacing) and squared_distance(
-                points, one, other
-            ) < squared_spacing:
-                uphill[root(uphill, signed(one))] = root(uphill, signed(other))
+            other = unsigned(peak[unsigned(neighbours[sample, slot])])
+            met[unsigned(count), 0], met[unsigned(count), 1] = one, other
+            count += (one != other) & ((points[one, 0] - points[other, 0]) ** 2 < squared_spacing)
+    for pair in range(count):
+        if squared_distance(points, unsigned(met[pair, 0]), unsigned(met[pair, 1])) < squared_spacing:
+            uphill[root(uphill, met[pair, 0])] = root(uphill, met[pair, 1])
     return uphill
 
 

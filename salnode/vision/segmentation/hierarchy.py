@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.vision.kernels import inlined, kernel, substage
+from salnode.vision.kernels import inlined, kernel, substage, unsigned
 from salnode.vision.kernels.graphs import distinct_pairs, number_sets, renumbered, singletons, squared_distance
 from salnode.vision.segmentation.density import Modes
 
@@ -42,9 +42,9 @@ def find_saddles(neighbours: Ints, density: Floats, cluster: Ints) -> tuple[Ints
     crossings = 0
     for sample in range(len(cluster)):
         for slot in range(neighbours.shape[1]):
-            other = neighbours[sample, slot]
-            ends[crossings, 0], ends[crossings, 1] = sample, other
-            heights[crossings] = min(density[sample], density[other])
+            other = unsigned(neighbours[sample, slot])
+            ends[unsigned(crossings), 0], ends[unsigned(crossings), 1] = sample, other
+            heights[unsigned(crossings)] = min(density[sample], density[other])
             crossings += cluster[sample] != cluster[other]
     pairs, index = distinct_pairs(ends[:crossings], cluster)
     saddles = np.zeros(len(pairs), np.float32)

@@ -8,6 +8,7 @@ from salnode.arrays import Floats, Ints
 from salnode.vision.kernels import inlined, kernel, substage, unsigned
 from salnode.vision.kernels.graphs import add_rows, distinct_pairs, number_sets, renumbered, root, singletons
 from salnode.vision.kernels.picking import marked
+from salnode.vision.kernels.planes import as_stack
 
 
 class RegionGraph(NamedTuple):
@@ -115,18 +116,17 @@ def sums_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Fl
     it enters. `crossings` are the `border_pixels` of these labels or of finer ones.
     """
     kinds, height, width = planes.shape
-    flat, stacked = labels.reshape(-1), len(crossings)
-    while stacked and crossings[stacked - 1, 1] - crossings[stacked - 1, 0] == width:
-        stacked -= 1
+    flat, crossing = labels.reshape(-1), len(crossings)
+    while crossing and crossings[crossing - 1, 1] - crossings[crossing - 1, 0] == width:
+        crossing -= 1
     running, sums = np.zeros((kinds, width), np.float32), np.zeros((count + 1, 1 + kinds))
     for y in range(height):
         for kind in range(kinds):
-            line, values = running[kind], planes[kind, y]
             for x in range(width):
-                line[x] += values[x]
+                running[kind, x] += planes[kind, y, x]
         x = 0
-        while x < width if y == height - 1 else stacked < len(crossings) and crossings[stacked, 0] < (y + 1) * width:
-            pixel = y * width + x if y == height - 1 else np.int64(crossings[stacked, 0])
+        while x < width if y == height - 1 else crossing < len(crossings) and crossings[crossing, 0] < (y + 1) * width:
+            pixel = y * width + x if y == height - 1 else np.int64(crossings[crossing, 0])
             above, below = unsigned(flat[pixel]), unsigned(count if y == height - 1 else flat[pixel + width])
             sums[above, 0] += y + 1
             sums[below, 0] -= y + 1
@@ -134,7 +134,7 @@ def sums_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Fl
                 value = running[kind, unsigned(pixel - y * width)]
                 sums[above, 1 + kind] += value
                 sums[below, 1 + kind] -= value
-            x, stacked = x + 1, stacked + 1
+            x, crossing = x + 1, crossing + 1
     totals = np.empty((count, 1 + kinds), np.float32)
     for label in range(count):
         for kind in range(1 + kinds):
@@ -143,10 +143,9 @@ def sums_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Fl
 
 
 @kernel
-def means_within(labels: Ints, crossings: Ints, planes: Floats, count: int) -> Floats:
-    """(planes, count): each label's mean of each of (planes, height, width)."""
-    sums, means = sums_within(labels, crossings, planes, count), np.empty((len(planes), count), np.float32)
-    for plane in range(len(planes)):
-        for label in range(count):
-            means[plane, label] = sums[label, 1 + plane] / sums[label, 0]
+def mean_within(labels: Ints, crossings: Ints, plane: Floats, count: int) -> Floats:
+    """Each label's mean of a plane."""
+    sums, means = sums_within(labels, crossings, as_stack(plane), count), np.empty(count, np.float32)
+    for label in range(count):
+        means[label] = sums[label, 1] / sums[label, 0]
     return means

@@ -5,12 +5,12 @@ that aim, covers the picture evenly, and gives the same answer every time.
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from salnode.arrays import Floats, Ints
-from salnode.vision.kernels import f32, kernel, signed, substage, unsigned
+from salnode.vision.kernels import f32, inlined, kernel, signed, substage, unsigned
 from salnode.vision.kernels.simd import FAR, LANES, broadcast, load, store, tagged, where_less
 
 POSITION_WEIGHT = 10.0
@@ -19,6 +19,8 @@ REACH = 1.15
 """How far a seed claims pixels, in cells of the nominal size. It always reaches across the widest actual cell."""
 QUICK_REACH = 7
 """In pixels. A row of claims then fits one or two vectors, so cells that can do with this reach have no more."""
+ROWS = 5
+"""Claims are worked out this many rows at a time, in registers."""
 CELL_COST = 4.0
 """How far in feature space a pixel is from a sample that looks the same but lies one cell away."""
 
@@ -61,9 +63,9 @@ def _cell_edges(length: int, cell: float) -> Ints:
 def take_samples(features: Floats, grid: Grid, outlier: float) -> Samples:
     """Sample (features, height, width), with extra samples on small things that the grid misses."""
     (count, height, width), (rows, columns, cell, reach, mask) = features.shape, grid
-    claims, wide = np.full((height, max(width, LANES)), FAR, np.float32), features
-    if width < LANES:
-        wide = np.zeros((count, height, LANES), np.float32)
+    claims, wide = np.full((max(height, ROWS), max(width, LANES)), FAR, np.float32), features
+    if width < LANES or height < ROWS:
+        wide = np.zeros((count, len(claims), claims.shape[1]), np.float32)
         for feature in range(count):
             for y in range(height):
                 for x in range(width):
@@ -137,11 +139,11 @@ def claim_pixels(
     """SLIC's assignment step: each seed, numbered from `first`, takes the pixels in `reach` that it is nearest to.
 
     A pixel's claim is its squared distance, `tagged` with the seed's number. `features` and `claims` are at least
-    `LANES` wide. Seeds are flat indices at `width`.
+    `LANES` wide and `ROWS` high. Seeds are flat indices at `width`.
     """
     count, height, pitch = features.shape
     step_cost = (CELL_COST / cell) ** 2
-    across, look = np.empty(2 * (reach + LANES) + 1, np.float32), np.empty((count, LANES), np.float32)
+    across = np.empty(2 * (reach + LANES) + 1, np.float32)
     for place in range(len(across)):
         offset = place - reach - LANES
         across[place] = step_cost * offset**2 + 1e-20 if abs(offset) <= reach else 2 * FAR  # a tagged 0 is denormal
@@ -150,24 +152,30 @@ def claim_pixels(
             signed(unsigned(seeds[index]) // unsigned(width)),
             signed(unsigned(seeds[index]) % unsigned(width)),
         )
-        for feature in range(count):
-            store(look, feature * LANES, broadcast(features, (feature * height + seed_y) * pitch + seed_x))
-        lightness, red, yellow = load(look, 0), load(look, LANES), load(look, 2 * LANES)
         for start in range(max(seed_x - reach, 0), min(seed_x + reach + 1, width), LANES):
             x = min(start, pitch - LANES)
             sideways = load(across, x - seed_x + reach + LANES)
-            for y in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height)):
-                pixel, plane = y * pitch + x, height * pitch
-                one, two = load(features, pixel) - lightness, load(features, plane + pixel) - red
-                three = load(features, 2 * plane + pixel) - yellow
-                apart = (
-                    sideways + broadcast(across, y - seed_y + reach + LANES) + one * one + (two * two + three * three)
-                )
-                for feature in range(3, count):
-                    difference = load(features, feature * plane + pixel) - load(look, feature * LANES)
-                    apart += difference * difference
-                claim, nearest = tagged(apart, mask, first + index), load(claims, pixel)
-                store(claims, pixel, where_less(claim, nearest, claim, nearest))
+            for top in range(max(seed_y - reach, 0), min(seed_y + reach + 1, height), ROWS):
+                y = min(top, height - ROWS)
+                down, pixel = y - seed_y + reach + LANES, y * pitch + x
+                a, b = sideways + broadcast(across, down), sideways + broadcast(across, down + 1)
+                c, d = sideways + broadcast(across, down + 2), sideways + broadcast(across, down + 3)
+                e = sideways + broadcast(across, down + 4)
+                for plane in range(count):
+                    own = broadcast(features, (plane * height + seed_y) * pitch + seed_x)
+                    at = plane * height * pitch + pixel
+                    a, b = a + _squared(features, at, own), b + _squared(features, at + pitch, own)
+                    c, d = c + _squared(features, at + 2 * pitch, own), d + _squared(features, at + 3 * pitch, own)
+                    e += _squared(features, at + 4 * pitch, own)
+                for row, apart in enumerate((a, b, c, d, e)):
+                    claim, nearest = tagged(apart, mask, first + index), load(claims, pixel + row * pitch)
+                    store(claims, pixel + row * pitch, where_less(claim, nearest, claim, nearest))
+
+
+@inlined
+def _squared(features: Floats, at: int, own: Any) -> Any:
+    difference = load(features, at) - own
+    return difference * difference
 
 
 @kernel

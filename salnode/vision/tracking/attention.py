@@ -13,20 +13,17 @@ from salnode.vision.cues.motion import EgoMotion
 from salnode.vision.importance.boxed import box_target
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import Targets
-from salnode.vision.kernels import retyped
 from salnode.vision.kernels.boxes import best_overlap
 from salnode.vision.nn.runtime import Network
-from salnode.vision.tracking.closer_look import look_closer
+from salnode.vision.tracking.closer_look import LOOK_S, look_closer
 from salnode.vision.tracking.doubt import set_doubts
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.gaze import GazeController
 from salnode.vision.tracking.holding import SAME_BOX, Hold
-from salnode.vision.tracking.ordering import on_path
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import camera_shifts
 from salnode.vision.tracking.search import Sought, main_colours
 from salnode.vision.tracking.tracker import Tracker
-from salnode.vision.tracking.tracks import TRACK
 
 RELEASES = ("hold", "look_for", "dismiss")
 _NO_STEERING, _NO_IDS = Steering(), np.zeros(0, np.int64)
@@ -41,9 +38,9 @@ class Frame(NamedTuple):
     pose: Pose | None
     elapsed_s: float
     network: Network | None
-    """For a closer look at a part of it."""
-    has_time: bool
-    """Whether to take such looks now, and not leave them to a frame that runs no other network."""
+    """For the appearance of a part of it."""
+    naming: Network | None
+    """For closer looks at kinds, unless those are left to a frame that runs no other network."""
 
 
 class Attention:
@@ -80,16 +77,19 @@ class Attention:
         targets = tracker.step(
             targets, held, *seen, turned, frame.ego.camera, frame.pose, frame.elapsed_s, settings.tracking
         )
+        if frame.naming:
+            most = settings.ranking.closer_looks
+            looks = most if tracker.fresh else min(math.ceil(frame.elapsed_s / LOOK_S), most)
+            by_change = scene.planes.change is not None
+            rows = len(tracker.tracks) if by_change else settings.ranking.fixations
+            look_closer(frame.naming, tracker.tracks, frame.view, scene.segments.labels.shape, by_change, rows, looks)
         if scene.planes.compared:
-            if frame.network and frame.has_time:
-                look_closer(frame.network, tracker.tracks, frame.view, scene.segments.labels.shape, frame.elapsed_s)
             set_doubts(tracker.tracks, *scene.planes.compared)
-        tracker.rank(*seen, frame.elapsed_s, settings.tracking)
         dismissed = np.array(list(self._dismissed), np.int64) if self._dismissed else _NO_IDS
-        self._last, (path, ids) = (frame, targets), on_path(tracker.tracks, dismissed, settings.ranking.fixations)
-        self.known = set(ids.tolist()) if settings.tracking.enabled else set()
+        path, ids = tracker.rank(*seen, frame.elapsed_s, settings.tracking, dismissed, settings.ranking.fixations)
+        self._last, self.known = (frame, targets), set(ids) if settings.tracking.enabled else set()
         self._dismissed &= self.known
-        return retyped(path, TRACK), targets.members
+        return path, targets.members
 
     def gaze(self, tracks: Array, path: list[Fixation], elapsed_s: float, settings: Settings) -> Fixation | None:
         """The fixation to look at. `path` has one for each of `tracks`."""

@@ -14,9 +14,9 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats
 from salnode.vision.cues import context
 from salnode.vision.cues.context import STRIDE
-from salnode.vision.cues.window import window
 from salnode.vision.kernels.decay import decay
 from salnode.vision.nn.runtime import Network
+from salnode.vision.shrink import window
 
 WINDOW, HALF = 112, 56
 """The side of the window, and of the grid of places in it."""

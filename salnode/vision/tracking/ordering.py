@@ -3,7 +3,7 @@
 import numpy as np
 
 from salnode.arrays import Array, Ints
-from salnode.vision.kernels import kernel
+from salnode.vision.kernels import substage
 from salnode.vision.tracking.prediction import CONFIRM_S
 from salnode.vision.tracking.tracks import TRACK
 
@@ -15,7 +15,7 @@ OVERTAKE, OVERTAKE_S, OUTRIGHT = 0.5, 0.3, 3.0
 """To take the place above, a track must be ahead by these log odds for this long, or by the last at once."""
 
 
-@kernel
+@substage
 def in_path_order(
     tracks: Array, labels: Ints, fresh: bool, by_change: bool, carried: bool, elapsed_s: float, linger_s: float
 ) -> Array:
@@ -75,7 +75,7 @@ def in_path_order(
     return ordered
 
 
-@kernel
+@substage
 def on_path(tracks: Array, dismissed: Array, length: int) -> tuple[Array, Array]:
     """The first `length` tracks that are shown and not dismissed, with room made for a held one; and every id."""
     path, ids, count = np.empty(length, TRACK), np.empty(len(tracks), np.int64), 0

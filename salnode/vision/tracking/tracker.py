@@ -19,7 +19,7 @@ from salnode.vision.tracking.looming import note_growth
 from salnode.vision.tracking.matching import match
 from salnode.vision.tracking.naming import LEAD, name_track
 from salnode.vision.tracking.occlusion import resolve_occlusions
-from salnode.vision.tracking.ordering import FADED, in_path_order
+from salnode.vision.tracking.ordering import FADED, in_path_order, on_path
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.prediction import CONFIRM_S, affine_shift, camera_shifts, predict, turned_shifts
 from salnode.vision.tracking.tracks import TRACK
@@ -97,23 +97,23 @@ class Tracker:
             measure_bands(*targets, labels, planes.compared[0], planes.change)
         half_life_s = 0.0 if self.reweighed else float(settings.half_life_s)
         rules = float(settings.memory_s), float(settings.recall_s), half_life_s
-        frame = _Step(elapsed_s, since_s, pose is not None, planes.change is not None, planes.carried, *rules)
-        tracks, targets, self.next_id = _advance(
-            self.tracks, targets, held, labels, turned, camera, frame, self.next_id
+        frame = elapsed_s, since_s, pose is not None, planes.change is not None, planes.carried, *rules
+        tracks, table, members, self.next_id = _advance(
+            self.tracks, *targets, held, labels, turned, camera, frame, self.next_id
         )
         self.tracks = retyped(tracks, TRACK)
         if self.reweighed:
             self.tracks, self.reweighed = self.tracks[np.argsort(-self.tracks["logit"], kind="stable")], False
         self._note_directions(pose)
-        return targets
+        return targets if planes.change is None else Targets(table, members)
 
-    def rank(self, planes: Planes, labels: Ints, elapsed_s: float, settings: Tracking) -> None:
-        """After `step`: decide which tracks are shown, and in what order."""
-        by_change, carried = planes.change is not None, planes.carried
-        ordered = in_path_order(
-            self.tracks, labels, self.fresh, by_change, carried, elapsed_s, float(settings.linger_s)
-        )
-        self.tracks, self.fresh = retyped(ordered, TRACK), False
+    def rank(
+        self, planes: Planes, labels: Ints, elapsed_s: float, settings: Tracking, dismissed: Array, length: int
+    ) -> tuple[Array, list[int]]:
+        """After `step`: decide which tracks are shown, and in what order. Gives those `on_path`, and every id."""
+        rules = self.fresh, planes.change is not None, planes.carried, elapsed_s, float(settings.linger_s)
+        self.fresh, (path, ids) = False, _rank(self.tracks, labels, *rules, dismissed, length)
+        return retyped(path, TRACK), ids.tolist()
 
     def end(self, id: int) -> None:
         self.tracks = self.tracks[self.tracks["id"] != id]
@@ -139,10 +139,21 @@ class Tracker:
 
 @kernel
 def _advance(
-    known: Array, seen: Targets, held: int, labels: Ints, turned: Array, camera: Floats, step: _Step, next_id: int
-) -> tuple[Array, Targets, int]:
-    """Predict, match, correct, and begin new tracks. Gives the tracks, the targets that they index, and the next id."""
-    (table, members), (height, width) = seen, labels.shape
+    known: Array,
+    table: Array,
+    members: Bytes,
+    held: int,
+    labels: Ints,
+    turned: Array,
+    camera: Floats,
+    frame: tuple[Any, ...],
+    next_id: int,
+) -> tuple[Array, Array, Bytes, int]:
+    """Predict, match, correct, and begin new tracks. Gives the tracks, the targets that they index, and the next id.
+
+    `frame` has the fields of a `_Step`, whose names would cost numba time at every call.
+    """
+    step, (height, width) = _Step(*frame), labels.shape
     shifts = camera_shifts(known, turned, camera, height, width)
     tracks = predict(known, shifts, step.elapsed_s, step.memory_s, step.recall_s)
     match(tracks, table, held, height, width, step.oriented, not step.by_change, step.elapsed_s)
@@ -152,7 +163,24 @@ def _advance(
     every, fringe = tracks, 0.0 if step.by_change else FRINGE
     if not step.carried:
         every = _with_newcomers(tracks, table, next_id, camera, height, width, fringe, step.unwatched_s)
-    return every, Targets(table, members), next_id + len(every) - len(tracks)
+    return every, table, members, next_id + len(every) - len(tracks)
+
+
+@kernel
+def _rank(
+    tracks: Array,
+    labels: Ints,
+    fresh: bool,
+    by_change: bool,
+    carried: bool,
+    elapsed_s: float,
+    linger_s: float,
+    dismissed: Array,
+    length: int,
+) -> tuple[Array, Array]:
+    for row, track in enumerate(in_path_order(tracks, labels, fresh, by_change, carried, elapsed_s, linger_s)):
+        tracks[row] = track
+    return on_path(tracks, dismissed, length)
 
 
 @substage
@@ -214,12 +242,9 @@ def _correct(track: Any, target: Any) -> None:
     _approach(track.colour, target.colour, learnt)
     _approach(track.appearance, target.appearance, learnt)
     _approach(track.bands, target.bands, max(1 - decay(elapsed_s, BANDS_HALF_LIFE_S), youth))
-    if not track.looks:
-        _approach(
-            track.kinds,
-            target.kinds,
-            max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2, min(UNVEILED * unveiled, 0.7)),
-        )
+    learnt = max(1 - decay(elapsed_s, KIND_HALF_LIFE_S), youth / 2, min(UNVEILED * unveiled, 0.7))
+    _approach(track.votes, target.kinds, learnt)
+    track.salience += learnt * (target.salience - track.salience)
     name_track(track, LEAD)
 
 
@@ -270,11 +295,11 @@ def _with_newcomers(
         new.centre = new.anchor = new.birthplace = target.centre
         new.direction[:] = np.nan
         new.point, new.offset = target.point, target.point - target.centre
-        new.logit, new.margin, new.area = target.logit, target.margin, target.area
+        new.logit, new.margin, new.area, new.salience = target.logit, target.margin, target.area, target.salience
         new.in_view_s = elapsed_s / 2  # it came at some time since the last frame
         _approach(new.colour, target.colour, 1.0)
         _approach(new.bands, target.bands, 1.0)
-        _approach(new.kinds, target.kinds, 1.0)
+        _approach(new.votes, target.kinds, 1.0)
         _approach(new.appearance, target.appearance, 1.0)
         _note_sighting(new, target)
         _note_box(new, target, 1.0)

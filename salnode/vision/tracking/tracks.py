@@ -24,13 +24,15 @@ TRACK = np.dtype(
         ("offset", "c16"),  # from `centre` to `point`, smoothed
         ("anchor", "c16"),  # where its centre last came to be more than its jitter from the anchor before
         ("anchored_s", "f8"),  # its age then
-        ("logit", "f8"),  # importance as log odds; this and the next five are smoothed
+        ("logit", "f8"),  # importance as log odds; this and the next seven are smoothed
         ("margin", "f8"),
         ("area", "f8"),
         ("colour", "f4", 3),
-        ("kinds", "f4", N_KINDS),
+        ("votes", "f4", N_KINDS),  # its targets' `kinds`
+        ("salience", "f4"),
         ("appearance", "f4", APPEARANCE),
         ("bands", "f4", 3 * BANDS),
+        ("kinds", "f4", N_KINDS),  # chances, from all that is known
         ("kind", "i8"),
         ("age_s", "f8"),
         ("in_view_s", "f8"),
@@ -42,8 +44,10 @@ TRACK = np.dtype(
         ("drift", "c16"),
         ("contact_s", "f8"),  # time to contact; infinite unless it is on a collision course
         ("overtaking_s", "f8"),  # how long it has deserved a higher place
-        ("looks", "i8"),  # how many closer looks its kinds come from, and its age at the last
+        ("looks", "i8"),  # how many closer looks it has had, its age at the last, and their mean log odds
         ("looked_s", "f8"),
+        ("closer", "f4", N_KINDS),
+        ("distant", "?"),  # whether it is too small for its `votes` to count
         ("self_propelled", "?"),  # whether a fixed camera saw it go some way
         ("doubted", "?"),  # whether it is kept off the path for now
         ("shown", "?"),  # whether it may be on the path

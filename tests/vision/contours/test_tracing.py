@@ -6,7 +6,7 @@ import pytest
 
 import salnode
 from salnode.vision.contours import energy, support, tracing
-from salnode.vision.cues.planes import Planes
+from salnode.vision.cues.planes import CONTEXT, Planes
 from salnode.vision.importance.scene import Scene
 from salnode.vision.segmentation import segment
 from tests.support.scenes import BLACK, RED, discs, wall
@@ -83,7 +83,8 @@ def test_hysteresis_and_pooling_along_chains():
 def test_the_cues_of_a_straight_edge():
     lab = np.zeros((3, 40, 60), np.float32)
     lab[0, :, 30:] = 30
-    planes = Planes(context=lab[0] / 30, outline=np.full((40, 60), 0.2, np.float32))
+    planes = Planes(np.full((6, 40, 60), 0.2, np.float32))
+    planes.fitted[CONTEXT] = lab[0] / 30
     settings = salnode.Settings()
     found = support.find_candidates(lab, Scene(segment(lab, settings.segmentation), settings.ranking, planes))
     middle = np.abs(found.chains.ridges.points - (29.5, 20)).sum(axis=1).argmin()

@@ -6,7 +6,7 @@ import salnode
 from salnode.settings.sections import Ranking, Segmentation, Weights
 from salnode.vision.importance import factors
 from salnode.vision.importance.ranking import combine
-from salnode.vision.importance.scene import PERIMETER, Scene, region_statistics
+from salnode.vision.importance.scene import ISOLATION, PERIMETER, Scene, region_statistics
 from salnode.vision.segmentation import regions_of
 from tests.support.scenes import BLUE, GREEN, RED, discs, wall
 
@@ -102,7 +102,9 @@ def test_sums_along_outlines():
     pairs = np.array([[0, 1], [1, 2], [0, 2], [2, 3]], np.int32)
     sums = 2 * np.column_stack([np.ones(4, np.float32), means])
     apart = np.linalg.norm(means[pairs[:, 0]] - means[pairs[:, 1]], axis=1)
-    for region, got in enumerate(region_statistics(sums, 6, pairs, borders, sums[:, 0].copy())[1][PERIMETER:-1].T):
+    for region, got in enumerate(
+        region_statistics(sums, 6, pairs, borders, sums[:, 0].copy())[1][PERIMETER:ISOLATION].T
+    ):
         lengths = borders[:, 0] * (pairs == region).any(axis=1)
         expected = lengths.sum(), np.average(apart, weights=lengths), borders[lengths > 0, 1].sum() / lengths.sum()
         np.testing.assert_allclose(got, expected, rtol=1e-5)

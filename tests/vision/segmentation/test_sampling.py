@@ -64,7 +64,9 @@ def test_a_sample_is_the_mean_of_its_pixels_and_its_seed(stride, count):
 
 @pytest.mark.parametrize("rate", [0.005, 0.04, 0.4, 1.0])
 def test_the_sample_rate_is_met_and_every_sample_has_pixels(rate):
-    samples = cluster_samples(picture(6, (3, 120, 160)), Segmentation(sample_rate=rate, outlier=0.0))[0]
+    samples = sampling.Samples(
+        *cluster_samples(picture(6, (3, 120, 160)), Segmentation(sample_rate=rate, outlier=0.0))[:2]
+    )
     assert len(samples.points) == pytest.approx(rate * 120 * 160, rel=0.1)
     assert len(np.unique(samples.owner)) == len(samples.points)
 
@@ -87,4 +89,4 @@ def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_
 def test_a_small_thing_gets_a_sample_wherever_it_lies(shift):
     planes = np.zeros((3, 36, 36), np.float32)
     planes[0, 10 + shift : 14 + shift, 12 + shift : 16 + shift] = 40
-    assert cluster_samples(planes, Segmentation())[0].points[:, 0].max() == 40
+    assert cluster_samples(planes, Segmentation())[0][:, 0].max() == 40
