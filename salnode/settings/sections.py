@@ -70,7 +70,7 @@ class Ranking(Section, frozen=True):
     threshold: Annotated[float, about("Least importance of a fixation.", 0.001, 0.999)] = 0.15
     fixations: Annotated[int, about("Most fixations on the path.", 1, 64)] = 8
     seam: Annotated[float, about("How clearly touching objects must differ to stay apart.", 0, 1)] = 0.2
-    closer_looks: Annotated[int, about("Most fixations of a frame whose kind is checked in a closer look.", 0, 64)] = 4
+    closer_looks: Annotated[int, about("Most fixations of a frame whose kind is checked in a closer look.", 0, 64)] = 8
     hue_deg: Annotated[
         float, about("The preferred L*a*b* hue: red 35, yellow 100, green 140, blue 300.", 0, 360, "°")
     ] = 35.0

@@ -11,13 +11,15 @@ from salnode.vision.tracking.doubt import BLINK_S
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.naming import LEAD, name_track
 
-DOUBT = 0.17
+DOUBT = 0.25
 """A track is in doubt if its other kinds have this chance."""
 DISTANT = 0.13
 """What a fixed camera finds with no side longer than this share of the diagonal is too small for the frame's maps."""
 REMEMBERED_LOOKS = 4
-LOOK_S, LONGEST_WAIT_S = 0.05, 2.0
-"""The time that one look is allowed, and after which a track is due for another at most. Young ones are due sooner."""
+LOOK_S = 0.05
+"""The time that one look is allowed."""
+SHORTEST_WAIT_S, LONGEST_WAIT_S = 0.4, 2.0
+"""Until a track's next look. The wait grows with its age."""
 
 
 def look_closer(
@@ -39,9 +41,10 @@ def _most_overdue(tracks: Array, rows: int, distant_side: float) -> tuple[int, f
     best, most, point, width, height = -1, LOOK_S, 0j, 0.0, 0.0
     for row, track in enumerate(tracks):
         track.distant = max(track.size.real, track.size.imag) < distant_side
-        doubt = 1.0 if track.distant else 1 - track.kinds[track.kind]
+        doubt = 1.0 * track.distant if distant_side else 1 - track.kinds[track.kind]
+        track.looks *= track.distant or not distant_side
         if row < rows and track.target >= 0 and not 0 < track.in_view_s <= BLINK_S:
-            overdue = track.age_s - track.looked_s - min(track.age_s, LONGEST_WAIT_S)
+            overdue = track.age_s - track.looked_s - min(track.looked_s + SHORTEST_WAIT_S, LONGEST_WAIT_S)
             overdue = overdue if track.looks else 1e9 * (doubt - DOUBT)
             if overdue > most:
                 best, most, point, box = row, overdue, track.point, track.seen_bounds
@@ -53,6 +56,9 @@ def _most_overdue(tracks: Array, rows: int, distant_side: float) -> tuple[int, f
 def _note_look(tracks: Array, row: int, logits: Floats) -> None:
     track = tracks[row]
     track.looks, track.looked_s = track.looks + 1, track.age_s
+    total = 0.0
     for kind in range(N_KINDS):
-        track.closer[kind] += (logits[kind] - track.closer[kind]) / min(track.looks, REMEMBERED_LOOKS)
+        total += math.exp(logits[kind])
+    for kind in range(N_KINDS):
+        track.closer[kind] += (math.exp(logits[kind]) / total - track.closer[kind]) / min(track.looks, REMEMBERED_LOOKS)
     name_track(track, LEAD if track.shown else 0.0)

@@ -105,7 +105,7 @@ def _cost(track: Any, target: Any, centre: complex, reach: float, partial: bool)
     for channel in range(3):
         colour += (track.colour[channel] - target.colour[channel]) ** 2
     for index in range(len(track.votes)):
-        kind -= math.sqrt(track.votes[index] * target.kinds[index])
+        kind -= math.sqrt((track.kinds[index] if track.distant else track.votes[index]) * target.kinds[index])
     colour_cost = min(math.sqrt(colour) / COLOUR_UNIT, MOST_COLOUR_COST if followed or partial else np.inf)
     cost = math.sqrt(squared) / reach + colour_cost + APPEARANCE_COST * looks + KIND_COST * kind
     size = abs(math.log(target.area / track.area)) / SIZE_UNIT * (not partial)

@@ -44,7 +44,7 @@ TRACK = np.dtype(
         ("drift", "c16"),
         ("contact_s", "f8"),  # time to contact; infinite unless it is on a collision course
         ("overtaking_s", "f8"),  # how long it has deserved a higher place
-        ("looks", "i8"),  # how many closer looks it has had, its age at the last, and their mean log odds
+        ("looks", "i8"),  # how many closer looks it has had, its age at the last, and their mean chances
         ("looked_s", "f8"),
         ("closer", "f4", N_KINDS),
         ("distant", "?"),  # whether it is too small for its `votes` to count
