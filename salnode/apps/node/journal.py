@@ -72,7 +72,7 @@ class Journal:
         """Give a `leave` to each of a camera's tracks that still lacks one."""
         with self._lock:
             last = self.progress(camera)
-            on_path = {fixation.id: fixation for fixation in last.path}
+            on_path = last.fixations()
             frame = last.seen._asdict() if last.seen else {}
             leaves = [leave | frame for leave in self._tracks.end(camera)]
             for leave in leaves:
@@ -103,7 +103,7 @@ class Journal:
     def _announce_lapse(self, camera: str, last: Progress) -> None:
         log.warning("camera %r no longer holds track %d, since its tracking has started afresh", camera, last.held)
         frame = last.seen._asdict() if last.seen else {"seq": 0, "stamp_ns": 0, "width": 0, "height": 0}
-        fixation = next((fixation for fixation in last.path if fixation.id == last.held), None)
+        fixation = last.fixations().get(last.held)
         self._announce([event_fields(pack({"kind": "hold_lost", "camera": camera, "fixation": fixation, **frame}))])
 
     def _announce(self, events: list[Fields]) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from msgspec import msgpack
 from msgspec.structs import replace
 
 from salnode.apps.node.clock import CameraClock
@@ -18,7 +19,7 @@ from salnode.settings import Settings
 from salnode.system.bounded_dict import BoundedDict
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.vision.pipeline import Pipeline, needed_size
-from salnode.wire.messages.bodies import Buffer
+from salnode.wire.messages.bodies import Buffer, decode
 from salnode.wire.messages.events import pack_event
 from salnode.wire.messages.frames import Frame
 from salnode.wire.messages.pixels import decode_frame
@@ -29,6 +30,8 @@ log = logging.getLogger(__name__)
 
 MAX_REMEMBERED = 4096
 """How many lost cameras' names are kept, to greet them with `camera_back` however long they were away."""
+
+_NO_PATH = msgpack.encode([])
 
 Publish = Callable[[Sequence[Sequence[Buffer]]], None]
 """Sends some messages."""
@@ -46,9 +49,14 @@ class Progress(NamedTuple):
 
     next_id: int = 0
     seen: _Seen | None = None
-    path: Sequence[Fixation] = ()
+    path: bytes = _NO_PATH
+    """As msgpack, which passes between processes many times faster than fixations do."""
     held: int | None = None
     seeking: bool = False
+
+    def fixations(self) -> dict[int | None, Fixation]:
+        """Those of the path, by id."""
+        return {fixation.id: fixation for fixation in decode(self.path, list[Fixation])}
 
 
 class Outcome(NamedTuple):
@@ -113,7 +121,7 @@ class FrameProcessor:
             self._publish_events(camera, [Event("camera_lost", name, camera.seen.seq, camera.seen.stamp_ns)])
             self._lost[name] = None
         if camera and keep:
-            camera.seen, camera.path, camera.clock = None, (), CameraClock()
+            camera.seen, camera.path, camera.clock = None, _NO_PATH, CameraClock()
             self.adopt(camera)
 
     def steer(self, name: str, method: str, arguments: dict[str, Any], last: Progress) -> Progress:
@@ -161,7 +169,7 @@ class FrameProcessor:
         result = _run_pipeline(
             pipeline, frame, image, depth_m, _time_ns(camera, frame, arrived_s), "contours" in wanted
         )
-        camera.next_id, camera.path = pipeline.next_id, result.path
+        camera.next_id, camera.path = pipeline.next_id, msgpack.encode(result.path)
         camera.held, camera.seeking = result.steering.held, result.steering.seeking
         processed_s = time.monotonic()
 

@@ -16,10 +16,11 @@ from salnode.apps.node.processor import FrameProcessor, Publish
 from salnode.system.children import SPAWN, describe_exit
 from salnode.system.rate_limited_log import RateLimitedLog
 from salnode.vision.warmup import warm_up
+from salnode.wire.messages.bodies import Buffer
 
 log = logging.getLogger(__name__)
 
-_READ_BYTES = 1 << 16
+_READ_BYTES = _JOINED_BYTES = 1 << 17
 _EXIT_S = 0.5
 
 
@@ -76,13 +77,14 @@ class _Channel:
         self._peer, self._reader = peer, peer.makefile("rb", _READ_BYTES)
 
     def send(self, *message: Any) -> None:
-        """Arrays and any `PickleBuffer` in the message follow its pickle, uncopied."""
+        """Arrays and any `PickleBuffer` in the message follow its pickle, uncopied if they are large."""
         buffers: list[pickle.PickleBuffer] = []
         body = pickle.dumps(message, 5, buffer_callback=buffers.append)
         head = pickle.dumps((body, [buffer.raw().nbytes for buffer in buffers]))
-        self._peer.sendall(len(head).to_bytes(8, "little") + head)
-        for buffer in buffers:
-            self._peer.sendall(buffer.raw())
+        pieces: list[Buffer] = [len(head).to_bytes(8, "little") + head, *(buffer.raw() for buffer in buffers)]
+        # The reader is woken for each write, which costs more than copying a small frame.
+        for piece in [b"".join(pieces)] if sum(map(len, pieces)) < _JOINED_BYTES else pieces:
+            self._peer.sendall(piece)
 
     def receive(self) -> Any:
         body, sizes = pickle.loads(self._read(int.from_bytes(self._read(8), "little")))

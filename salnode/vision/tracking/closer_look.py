@@ -14,7 +14,7 @@ from salnode.vision.tracking.naming import LEAD, name_track
 DOUBT = 0.25
 """A track is in doubt if its other kinds have this chance."""
 DISTANT = 0.13
-"""What a fixed camera finds with no side longer than this share of the diagonal is too small for the frame's maps."""
+"""A track with no side as long as this share of the diagonal is hard to name in the whole frame."""
 REMEMBERED_LOOKS = 4
 LOOK_S = 0.05
 """The time that one look is allowed."""
@@ -28,7 +28,7 @@ def look_closer(
     """Take up to so many `looks`, among so many first `rows` of the tracks."""
     across, down = view.image_bgr.shape[1] / shape[1], len(view.image_bgr) / shape[0]
     for _ in range(looks):
-        row, x, y, width, height = _most_overdue(tracks, rows, DISTANT * math.hypot(*shape) * by_change)
+        row, x, y, width, height = _most_overdue(tracks, rows, DISTANT * math.hypot(*shape), by_change)
         if row < 0:
             break
         place = (x + 0.5) * across, (y + 0.5) * down, width * across, height * down
@@ -36,13 +36,18 @@ def look_closer(
 
 
 @kernel
-def _most_overdue(tracks: Array, rows: int, distant_side: float) -> tuple[int, float, float, float, float]:
-    """A row, or -1; and that track's point and size. Those in most doubt have their first look first."""
+def _most_overdue(
+    tracks: Array, rows: int, distant_side: float, by_change: bool
+) -> tuple[int, float, float, float, float]:
+    """A row, or -1; and that track's point and size. Those in most doubt have their first look first.
+
+    What is found `by_change` is surely there, so it needs a look only while it is distant, and then always.
+    """
     best, most, point, width, height = -1, LOOK_S, 0j, 0.0, 0.0
     for row, track in enumerate(tracks):
         track.distant = max(track.size.real, track.size.imag) < distant_side
-        doubt = 1.0 * track.distant if distant_side else 1 - track.kinds[track.kind]
-        track.looks *= track.distant or not distant_side
+        doubt = 1.0 * track.distant if by_change else 1 - min(track.kinds[track.kind], track.votes[track.kind])
+        track.looks *= track.distant or not by_change
         if row < rows and track.target >= 0 and not 0 < track.in_view_s <= BLINK_S:
             overdue = track.age_s - track.looked_s - min(track.looked_s + SHORTEST_WAIT_S, LONGEST_WAIT_S)
             overdue = overdue if track.looks else 1e9 * (doubt - DOUBT)

@@ -14,8 +14,8 @@ VOTE_POWER, THING_VOTE = 1.36, 0.85
 """Calibration of the votes, which are too timid."""
 SALIENCE_GAIN, SALIENCE_BIAS = 5.7, -1.75
 """From a track's mean `context` to the log odds that it is an object. Backdrop is called a mere thing."""
-PRIOR_WEIGHT, LOOK_WEIGHT, THING_LOOKED_AT = 0.7, 0.5, 0.7
-"""The weights of the votes' and the looks' log odds, which are far from independent."""
+WEIGHTS, DISTANT_WEIGHTS, THING_LOOKED_AT = (0.75, 0.45), (0.35, 0.85), 0.65
+"""The weights of the votes' and the looks' log odds, which are far from independent; and the latter's bias."""
 THING_THAT_MOVES = 0.05
 """Mere things seldom move by themselves, so for a track that has, the chance of one is multiplied by this."""
 SURE_PERSON = 0.8
@@ -30,7 +30,7 @@ def name_track(track: Any, lead: float) -> None:
         chances[kind] = (track.votes[kind] + LEAST_CHANCE) ** VOTE_POWER * (THING_VOTE if kind == THING else 1.0)
         total += chances[kind]
     real = sigmoid(SALIENCE_GAIN * track.salience + SALIENCE_BIAS)
-    prior_weight, look_weight = (0.0, 1.0) if track.distant else (PRIOR_WEIGHT, LOOK_WEIGHT)
+    prior_weight, look_weight = DISTANT_WEIGHTS if track.distant else WEIGHTS
     for kind in range(N_KINDS):
         chance = real * chances[kind] / total + (1 - real) * (kind == THING)
         if track.looks:

@@ -47,7 +47,7 @@ TRACK = np.dtype(
         ("looks", "i8"),  # how many closer looks it has had, its age at the last, and their mean chances
         ("looked_s", "f8"),
         ("closer", "f4", N_KINDS),
-        ("distant", "?"),  # whether it is too small for its `votes` to count
+        ("distant", "?"),  # whether it is so small that those count for more than its `votes`
         ("self_propelled", "?"),  # whether a fixed camera saw it go some way
         ("doubted", "?"),  # whether it is kept off the path for now
         ("shown", "?"),  # whether it may be on the path

@@ -17,7 +17,8 @@ from salnode.wire.messages.bodies import decode
 _POINT = b"\x92\xca....\xca...."  # an array of two 32-bit floats
 _MARKS = (0, 1, 6)
 _ARRAY = b"\xdd"  # followed by a 32-bit count
-_ARRAY_BYTES = 5
+_HEAD = np.dtype([("mark", "u1"), ("count", ">u4")])
+_ARRAY_BYTES = _HEAD.itemsize
 
 
 def _numbers(points: bytes | bytearray) -> Array:
@@ -30,13 +31,25 @@ def pack_contours(contours: Sequence[Floats] | ContourTable) -> Raw:
     if not isinstance(contours, ContourTable):
         starts = np.cumsum([0, *map(len, contours)], dtype=np.int32)
         contours = ContourTable(np.concatenate([np.zeros((0, 2), np.float32), *contours]), starts)
-    points, size = bytearray(_POINT) * len(contours.points), len(_POINT)
-    if points:
-        _numbers(points)[:] = contours.points
-    pieces: list[bytes | bytearray] = [_ARRAY, (len(contours.starts) - 1).to_bytes(4, "big")]
-    for start, end in pairwise(contours.starts.tolist()):
-        pieces += _ARRAY, (end - start).to_bytes(4, "big"), points[start * size : end * size]
-    return Raw(b"".join(pieces))
+    count, size, starts = len(contours.points), len(_POINT), contours.starts
+    points, lengths = bytearray(_POINT) * count, starts[1:] - starts[:-1]
+    if count:
+        numbers = _numbers(points)
+        numbers[:, 0], numbers[:, 1] = contours.points[:, 0], contours.points[:, 1]
+    heads = np.empty(len(starts), _HEAD)  # the whole list's, and then each contour's
+    heads["mark"], heads["count"][0], heads["count"][1:] = _ARRAY[0], len(lengths), lengths
+    packed, places = bytearray(heads.nbytes + len(points)), np.arange(0, heads.nbytes, _ARRAY_BYTES)
+    _scatter(
+        packed, np.arange(_ARRAY_BYTES, _ARRAY_BYTES + len(points), size) + places[1:].repeat(lengths), points, size
+    )
+    places[1:] += size * starts[:-1]
+    _scatter(packed, places, heads.tobytes(), _ARRAY_BYTES)
+    return Raw(packed)
+
+
+def _scatter(packed: bytearray, places: Array, items: bytes | bytearray, size: int) -> None:
+    """Copy items of this size to their places."""
+    np.ndarray(max(len(packed) - size + 1, 0), f"V{size}", packed, 0, (1,))[places] = np.frombuffer(items, f"V{size}")
 
 
 def unpack_contours(packed: Sequence[Raw]) -> list[Floats]:
