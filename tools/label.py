@@ -1,6 +1,6 @@
 """Label pictures, videos, bags and recordings, or folders of them, for `tools.fit context --scenes`.
 
-DETR's boxes prompt SAM's masks; the first run downloads both. Run it again to go on where it stopped, or to add more.
+DETR's boxes prompt SAM 2's masks; the first run downloads both. Run it again to go on where it stopped, or to add more.
 Needs the `label` extra.
 """
 

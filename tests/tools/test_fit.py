@@ -46,6 +46,15 @@ def test_a_seed_repeats_a_fit_of_ones_own_folder_and_the_pipeline_takes_it(folde
     assert salnode.analyze(image, own).regions != salnode.analyze(image, shipped).regions
 
 
+def test_kinds_are_fitted_on_ones_own_scenes_and_the_pipeline_takes_them(folder):
+    fitted("kinds", "--scenes", folder, "--steps", 2, "--out", folder / "a.npz")
+    image, own = discs((300, 200, 80, RED)), salnode.Settings().changed({"models.kinds": str(folder / "a.npz")})
+    assert salnode.analyze(image, own).path[0].box == salnode.analyze(image).path[0].box
+    assert not np.array_equal(
+        load_network(folder / "a.npz")[-1].weights, load_network(SHIPPED / "kinds.npz")[-1].weights
+    )
+
+
 def test_appearance_is_fitted_beside_unchanged_maps(folder):
     fitted(
         "appearance",

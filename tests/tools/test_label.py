@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from tests.support.scenes import RED, discs, wall
 from tools import label
 from tools.labelling.folder import SceneFolder
-from tools.labelling.instances import FURNITURE, LEAST_PIXELS, MOST_THINGS, Detection, number_instances
+from tools.labelling.instances import FURNITURE, LEAST_PIXELS, MOST_THINGS, UNKNOWN, Detection, number_instances
 
 
 def box(name, score, x, y, width, height):
@@ -22,14 +22,16 @@ def test_small_things_lie_on_large_ones_and_on_furniture_and_repeats_are_dropped
         box("cup", 0.99, 10, 10, 8, 8),
         box("dining table", 0.98, 0, 0, 100, 50),
         box("person", 0.9, 5, 5, 30, 80),
-        box("truck", 0.8, 61, 60, 30, 30),
+        box("truck", 0.81, 61, 60, 30, 30),
         box("car", 0.85, 60, 60, 30, 30),
-        box("dog", 0.75, 40, 60, 10, 10),
+        box("dog", 0.82, 40, 60, 10, 10),
+        box("person", 0.5, 0, 90, 10, 10),
         box("cat", 0.99, 0, 0, 0, 0),
     ]
     numbers, kinds = number_instances(found, (100, 100))
     assert kinds == ["thing", "person", "vehicle", "animal"]
     assert numbers[[12, 30, 70, 65, 20, 99], [12, 20, 70, 45, 80, 99]].tolist() == [1, 2, 3, 4, FURNITURE, 0]
+    assert numbers[95, 5] == UNKNOWN
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -37,7 +39,7 @@ def test_every_kind_has_its_pixels_and_every_number_its_kind(seed):
     rng = np.random.default_rng(seed)
     found = [box("cup", rng.random(), *rng.integers(60, size=4)) for _ in range(50)]
     numbers, kinds = number_instances(found, (100, 100))
-    areas = np.bincount(numbers.ravel())[1:]
+    areas = np.bincount(numbers[numbers != UNKNOWN])[1:]
     assert len(areas) == len(kinds) <= MOST_THINGS
     assert areas.min() >= LEAST_PIXELS
 

@@ -1,9 +1,10 @@
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import map_coordinates
 
 from salnode.vision.image import as_bgr, working_size
-from salnode.vision.shrink import shrink
+from salnode.vision.shrink import shrink, window
 
 
 @pytest.mark.parametrize("seed", range(12))
@@ -31,6 +32,24 @@ def test_skip_rows_lets_each_second_row_of_a_tall_area_stand_for_two(seed):
     np.testing.assert_allclose(shrink(image, (width, rows), skip_rows=True), np.array(expected, int), atol=1)
     short = width, height // 8 + 1
     np.testing.assert_array_equal(shrink(image, short, skip_rows=True), shrink(image, short))
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_a_window_is_bilinear_when_it_enlarges_and_repeats_the_edges(seed):
+    rng = np.random.default_rng(seed)
+    image = rng.integers(256, size=(*rng.integers(1, 90, 2), 3), dtype=np.uint8)
+    (x, y), (across, down), size = rng.uniform(-20, 110, 2), rng.uniform(0.1, 1, 2), (23, 14)
+    width, height = across * size[0], down * size[1]
+    columns, rows = x - width / 2 + across * (np.arange(23) + 0.5), y - height / 2 + down * (np.arange(14) + 0.5)
+    places = np.meshgrid(rows - 0.5, columns - 0.5, indexing="ij")
+    expected = [map_coordinates(plane, places, float, order=1, mode="nearest") for plane in image.transpose(2, 0, 1)]
+    np.testing.assert_allclose(window(image, x, y, width, height, size), np.dstack(expected), atol=0.51)
+
+
+def test_a_window_averages_when_it_shrinks_and_may_be_larger_than_the_picture():
+    image = np.random.default_rng(0).integers(256, size=(90, 120, 3), dtype=np.uint8)
+    np.testing.assert_array_equal(window(image, 70, 40, 60, 30, (20, 10)), shrink(image[25:55, 40:100], (20, 10)))
+    assert (window(np.full_like(image, 77), 0, 0, 5000, 5000, (8, 8)) == 77).all()
 
 
 def test_working_size_keeps_the_aspect_and_never_enlarges():
