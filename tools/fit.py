@@ -119,7 +119,7 @@ def fit_appearance(faces: Path | None, **options: Any) -> None:
 @with_sets
 @context_option
 @start_option
-@with_run(steps=10_000)
+@with_run(steps=24_000)
 def fit_kinds(**options: Any) -> None:
     """The kinds network, on the fixations that the context network gives in these sets."""
     from tools.fitting import kinds

@@ -22,10 +22,10 @@ from tools.fitting.photos import log_uniform, refilm
 from tools.fitting.scenes import Scenes, Sets, view
 from tools.fitting.training import Run, fit_network
 
-ENCODED = len(encoder.PLAN)
-LATERAL = Layer(96, 1, source=encoder.LAST_AT_STRIDE[STRIDE], linear=True)
-PLAN = [*encoder.PLAN, LATERAL, Layer(96, 1, source=ENCODED - 1, add=ENCODED), Layer(64), Layer(len(KINDS), 1)]
-RATE, MIDDLE_WEIGHT = 3e-3, 0.7
+ENCODED = encoder.LAST_AT_STRIDE[STRIDE] + 1
+PLAN = [*encoder.PLAN[:ENCODED], Layer(96), Layer(len(KINDS), 1)]
+"""The encoder's last stage would name one more fixation in a hundred rightly, and double a look's cost."""
+RATE, MIDDLE_WEIGHT = 6e-3, 0.7
 VIEWS_OF_A_SCENE = 4
 SHARES = {"scenes": 0.56, "objects": 0.19, "streets": 0.17, "drawn": 0.08}
 """Of the examples. The last two are generated, one of each for every scene."""

@@ -60,8 +60,7 @@ class Twin(nn.Module):
             x = self.norms[index](x) if bias is None else x
             if layer.add >= 0:
                 added = values[layer.add]
-                x = x if added.shape == x.shape else functional.interpolate(x, scale_factor=2)
-                x = added + x[..., : added.shape[2], : added.shape[3]]
+                x = added + (x if added.shape == x.shape else functional.interpolate(x, scale_factor=2))
             values.append(x if layer.linear or index in self.outputs else functional.relu_(x))
         return values
 
