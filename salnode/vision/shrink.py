@@ -31,9 +31,8 @@ def window(image_bgr: Bytes, x: float, y: float, width: float, height: float, si
     """The box of this centre and extent, resized to `size`. Past the picture, its edges are repeated."""
     step = max(int(height / size[1] / ROWS_OF_A_WINDOW), 1)
     down = _taps(len(image_bgr), float(y - height / 2), float(height), size[1], step)
-    return _resampled(
-        image_bgr, (step, *down, *_taps(image_bgr.shape[1], float(x - width / 2), float(width), size[0], 1))
-    )
+    across = _taps(image_bgr.shape[1], float(x - width / 2), float(width), size[0], 1)
+    return _resampled(image_bgr, (step, *down, *across))
 
 
 def _resampled(image_bgr: Bytes, taps: _Taps) -> Bytes:
@@ -59,7 +58,7 @@ def _taps(length: int, start: float, extent: float, count: int, step: int) -> tu
     side, lows, firsts, taps = min(max(extent / count, 1.0), length), np.empty(count), np.empty(count, np.int32), 1
     for index in range(count):
         low = start + index * extent / count + (extent / count - side) / 2
-        firsts[index] = lows[index] = min(max(low, 0.0), length - side)
+        firsts[index] = lows[index] = min(low, length - side) if low > 0 else 0.0  # also for NaN
         taps = max(taps, math.ceil((lows[index] + side - firsts[index]) / step - 1e-9))
     shares = np.empty((count, taps), np.float32)
     for index, low in enumerate(lows):

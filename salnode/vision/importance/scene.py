@@ -5,7 +5,7 @@ import numpy as np
 from salnode.arrays import Array, Floats, Ints
 from salnode.settings.sections import Ranking
 from salnode.vision.cues.background import NO_BOXES
-from salnode.vision.cues.context import CHANNELS, ContextMaps
+from salnode.vision.cues.context import ContextMaps
 from salnode.vision.cues.planes import NO_PLANE, NO_PLANES, Planes
 from salnode.vision.importance.bodies import parted_by_depth
 from salnode.vision.importance.inlays import with_inlays
@@ -27,7 +27,6 @@ ROWS = 13
 SURFACE, HALF_SURROUNDED, SURROUNDED, STARK = 8.0, 0.5, 0.9, 40.0
 """A neighbour of this many times a region's area is a surface. Isolation rises between these shares of the region's
 outline that one surface has, and with its contrast up to the last."""
-_NO_CELLS = np.zeros((0, 0, CHANNELS), np.float32)
 
 
 class Scene:
@@ -51,7 +50,7 @@ class Scene:
             NO_PLANES if planes.fitted is None else planes.fitted,
             NO_PLANE if planes.motion is None else planes.motion,
             NO_PLANE if planes.change is None else planes.change,
-            maps.cells if maps else _NO_CELLS,
+            maps.cells if maps else NO_PLANES,
             float(ranking.seam),
             planes.bodies is None and planes.change is None,
         )

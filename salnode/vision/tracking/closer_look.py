@@ -20,6 +20,7 @@ LOOK_S = 0.05
 """The time that one look is allowed."""
 SHORTEST_WAIT_S, LONGEST_WAIT_S = 0.4, 2.0
 """Until a track's next look. The wait grows with its age."""
+_FIRST = 1e9
 
 
 def look_closer(
@@ -50,7 +51,7 @@ def _most_overdue(
         track.looks *= track.distant or not by_change
         if row < rows and track.target >= 0 and not 0 < track.in_view_s <= BLINK_S:
             overdue = track.age_s - track.looked_s - min(track.looked_s + SHORTEST_WAIT_S, LONGEST_WAIT_S)
-            overdue = overdue if track.looks else 1e9 * (doubt - DOUBT)
+            overdue = overdue if track.looks else _FIRST * (doubt - DOUBT)
             if overdue > most:
                 best, most, point, box = row, overdue, track.point, track.seen_bounds
                 width, height = box[2] - box[0], box[3] - box[1]
