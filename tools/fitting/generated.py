@@ -102,13 +102,12 @@ def heap(scene: Sample, rng: Generator, count: int, cutouts: Sequence[Cutout]) -
 
 def set_passers_by(scene: Sample, rng: Generator, people: Sequence[Cutout], vehicles: Sequence[Cutout]) -> None:
     """Small people and vehicles on a ground that recedes to a horizon, lit like the place where each stands."""
-    rows, columns = scene.instances.shape
-    horizon, scale = rng.uniform(0.35, 0.7) * rows, rows / HEIGHT
-    for height in sorted(scale * log_uniform(rng, 13, 45) for _ in range(rng.integers(3, 10))):
+    horizon = rng.uniform(0.35, 0.7) * HEIGHT
+    for height in sorted(log_uniform(rng, 13, 45) for _ in range(rng.integers(3, 10))):
         is_person = rng.random() < 0.75 or not vehicles
         thing = pick(rng, people if is_person else vehicles, 1)
-        x, y = rng.integers(columns), int(horizon + height * rng.normal(0.15, 0.2))
-        if scene.instances[min(max(y, 0), rows - 1), x] and rng.random() < 0.8:
+        x, y = rng.integers(WIDTH), int(horizon + height * rng.normal(0.15, 0.2))
+        if scene.instances[min(max(y, 0), HEIGHT - 1), x] and rng.random() < 0.8:
             continue
         light = scene.image[max(y - 15, 0) : y + 15, max(x - 15, 0) : x + 15].mean()
         lit = thing._replace(paint=cv2.convertScaleAbs(thing.paint, alpha=min(light / 130, 1) * rng.uniform(0.45, 1.1)))

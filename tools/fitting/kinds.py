@@ -24,11 +24,11 @@ from tools.fitting.training import Run, fit_network
 
 ENCODED = encoder.LAST_AT_STRIDE[STRIDE] + 1
 PLAN = [*encoder.PLAN[:ENCODED], Layer(96), Layer(len(KINDS), 1)]
-"""The encoder's last stage would name one more fixation in a hundred rightly, and double a look's cost."""
+"""The encoder's last stage would name about one more fixation in a hundred rightly, at nearly twice the cost."""
 RATE, MIDDLE_WEIGHT = 6e-3, 0.7
-VIEWS_OF_A_SCENE = 4
-SHARES = {"scenes": 0.56, "objects": 0.19, "streets": 0.17, "drawn": 0.08}
-"""Of the examples. The last two are generated, one of each for every scene."""
+VIEWS_OF_A_SCENE, DRAWN_A_SCENE = 4, 1.5
+"""The context network is shown each scene so many times, and for each so many of its own examples."""
+SHARES = {"scenes": 0.68, "objects": 0.2, "drawn": 0.12}
 KIND_WEIGHTS = {"person": 1.0, "vehicle": 1.5, "animal": 2.5, "thing": 1.0}
 MISNAMED_WEIGHT = 1.5
 
@@ -88,8 +88,7 @@ def fit(sets: Sets, context: str, start: Path | None, run: Run) -> None:
     pictures = {
         "scenes": (sets.scenes + sets.tabletops) * VIEWS_OF_A_SCENE,
         "objects": sets.objects,
-        "streets": scenes.large_streets(rng, len(sets.scenes)),
-        "drawn": [scenes.draw(rng) for _ in sets.scenes],
+        "drawn": [scenes.draw(rng) for _ in range(round(DRAWN_A_SCENE * len(sets.scenes)))],
     }
     proposals, chances = [], []
     for name, samples in pictures.items():

@@ -71,12 +71,11 @@ class Scenes:
         self._vehicles = [cutout for cutout in self._actors if cutout.flags & KIND_BITS["vehicle"]]
         people = [cutout for cutout in self._actors if cutout.flags & KIND_BITS["person"]]
         self._upright = [cutout for cutout in people if len(cutout.mask) > 2.1 * cutout.mask.shape[1]]
-        self._has_streets = bool(self._outdoors and self._upright)
         shares = {
             self._object_photo: 0.3 * bool(sets.objects),
             self._scene_photo: 0.22 * bool(sets.scenes),
             self._mosaic: 0.13 * bool(sets.scenes),
-            self._street: 0.11 * self._has_streets,
+            self._street: 0.11 * bool(self._outdoors and self._upright),
             self._tabletop: 0.04 * bool(sets.tabletops),
             self._gaze_photo: 0.05 * bool(sets.gaze),
             self._generated: 0.18,
@@ -85,15 +84,15 @@ class Scenes:
 
     def draw(self, rng: Generator) -> Sample:
         sample = self._makers[rng.choice(len(self._makers), p=self._shares)](rng)
-        sample.image = _in_any_light(sample.image, rng)
+        sample.image = refilm(sample.image, rng, grey_share=0.08)
+        if rng.random() < 0.12:  # dusk, or exposed for a bright sky
+            curve = 255 * rng.uniform(0.5, 1) * np.linspace(0, 1, 256) ** rng.uniform(1.2, 2) + rng.uniform(0, 15)
+            sample.image = cv2.LUT(sample.image, curve.clip(0, 255).astype(np.uint8))
+        elif rng.random() < 0.08:  # exposed for a dark floor, so that pale things burn out
+            sample.image = cv2.convertScaleAbs(sample.image, alpha=rng.uniform(1.3, 2))
         if sample.looks is None and rng.random() < 0.06:
             _add_dead_border(sample, rng)
         return sample
-
-    def large_streets(self, rng: Generator, count: int) -> list[Sample]:
-        """At twice the context network's size; none if the sets have no outdoor scenes."""
-        streets = [self._street(rng, (2 * WIDTH, 2 * HEIGHT)) for _ in range(count * self._has_streets)]
-        return [replace(street, image=_in_any_light(street.image, rng)) for street in streets]
 
     def any_thing(self, rng: Generator) -> generated.Cutout:
         """A person, vehicle, animal or thing cut from a photo, or a drawn shape."""
@@ -139,9 +138,9 @@ class Scenes:
             whole.flags[first + 1 : first + MOST_INSTANCES + 1] = piece.flags[1 : MOST_INSTANCES + 1]
         return whole
 
-    def _street(self, rng: Generator, size: tuple[int, int] = INPUT_SIZE) -> Sample:
+    def _street(self, rng: Generator) -> Sample:
         """An outdoor scene with people in the distance."""
-        sample = _crop(_any(self._outdoors, rng), log_uniform(rng, 0.6, 1.1), rng, size)
+        sample = _crop(_any(self._outdoors, rng), log_uniform(rng, 0.6, 1.1), rng)
         generated.set_passers_by(sample, rng, self._upright, self._vehicles)
         return sample
 
@@ -181,16 +180,6 @@ class Scenes:
                 bare = Sample(sample.image[window], sample.instances[window])
                 return view(bare, np.zeros(2), np.array(INPUT_SIZE) * rng.uniform(0.35, 0.9), rng).image
         return generated.wall(rng)
-
-
-def _in_any_light(image: Bytes, rng: Generator) -> Array:
-    image = refilm(image, rng, grey_share=0.08)
-    if rng.random() < 0.12:  # dusk, or exposed for a bright sky
-        curve = 255 * rng.uniform(0.5, 1) * np.linspace(0, 1, 256) ** rng.uniform(1.2, 2) + rng.uniform(0, 15)
-        return cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
-    if rng.random() < 0.08:  # exposed for a dark floor, so that pale things burn out
-        return cv2.convertScaleAbs(image, alpha=rng.uniform(1.3, 2))
-    return image
 
 
 def _any(items: Sequence[T], rng: Generator) -> T:

@@ -14,7 +14,7 @@ VOTE_POWER, THING_VOTE = 1.36, 0.85
 """Calibration of the votes, which are too timid."""
 SALIENCE_GAIN, SALIENCE_BIAS = 5.7, -1.75
 """From a track's mean `context` to the log odds that it is an object. Backdrop is called a mere thing."""
-WEIGHTS, DISTANT_WEIGHTS, THING_LOOKED_AT = (0.75, 0.45), (0.35, 0.85), 0.65
+WEIGHTS, DISTANT_WEIGHTS, THING_LOOKED_AT = (0.8, 0.4), (0.4, 0.8), 0.65
 """The weights of the votes' and the looks' log odds, which are far from independent; and the latter's bias."""
 THING_THAT_MOVES = 0.05
 """Mere things seldom move by themselves, so for a track that has, the chance of one is multiplied by this."""
