@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import partial
 
 import numpy as np
 
-from salnode.arrays import Array, Floats
+from salnode.arrays import Array, Floats, Ints
 from salnode.kinds import KINDS
 from salnode.vision.cues.faces import HEAD_ASPECT
 from salnode.vision.importance.change import change
@@ -22,7 +22,7 @@ from salnode.vision.importance.scene import (
     PERIMETER,
     Scene,
 )
-from salnode.vision.kernels import f32, kernel
+from salnode.vision.kernels import f32, inlined, kernel, unsigned
 
 FULL_CONTRAST = 50.0
 FULL_CHROMA = 30.0
@@ -99,15 +99,26 @@ def skin(scene: Scene) -> Array:
     return _near_hue(scene.table, SKIN_HUE_DEG, FULL_CHROMA / 3)
 
 
-@lru_cache(maxsize=16)
-def _centrality(height: int, width: int) -> Floats:
-    down, across = (np.minimum(1, 2 - 4 * np.abs((np.arange(n) + 0.5) / n - 0.5)) for n in (height, width))
-    return np.outer(down, across).astype(np.float32)
-
-
 def location(scene: Scene) -> Array:
     """Lau (2000), 3.9."""
-    return _stretched(scene.segments.mean_of(_centrality(*scene.segments.labels.shape)))
+    return _location(scene.table, scene.segments.runs, *scene.segments.labels.shape)
+
+
+@kernel
+def _location(table: Floats, runs: Ints, height: int, width: int) -> Floats:
+    """The weight is separable, so a run's sum of it is a difference of running sums."""
+    running, factor = np.zeros(width + 1, np.float32), np.zeros(table.shape[1], np.float32)
+    for x in range(width):
+        running[x + 1] = running[x] + _centrality(x, width)
+    for run in range(len(runs)):
+        region, y, start, end = unsigned(runs[run, 0]), runs[run, 1], unsigned(runs[run, 2]), unsigned(runs[run, 3])
+        factor[region] += _centrality(y, height) * (running[end] - running[start]) / table[AREA, region]
+    return _stretched(factor)
+
+
+@inlined
+def _centrality(index: int, length: int) -> float:
+    return min(1.0, 2 - 4 * abs((index + 0.5) / length - 0.5))
 
 
 def size(scene: Scene) -> Array:
