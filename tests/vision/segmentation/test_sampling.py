@@ -77,10 +77,10 @@ def test_every_pixel_has_an_owner_though_the_seed_is_in_a_corner_of_a_stretched_
         height, width = (12, length) if flipped else (length, 12)
         rows, columns, cell, reach, mask = sampling.sampling_grid(height, width, rate)
         seeds = sampling.least_in_cells(np.indices((height, width), np.float32).sum(axis=0), rows, columns, np.inf)
-        claims = np.full((height, max(width, LANES)), FAR, np.float32)
+        claims = np.full((max(height, sampling.ROWS), max(width, LANES)), FAR, np.float32)
         sampling.claim_pixels(np.zeros((3, *claims.shape), np.float32), width, seeds, 0, cell, reach, mask, claims)
-        owner = claims.view(np.int32)[:, :width] & mask
-        assert claims[:, :width].max() < FAR and owner.max() < len(seeds)
+        owner = claims.view(np.int32)[:height, :width] & mask
+        assert claims[:height, :width].max() < FAR and owner.max() < len(seeds)
         offsets = np.indices(owner.shape) - np.divmod(seeds[owner], width)
         assert np.abs(offsets).max() <= 1.5 * rate**-0.5
 

@@ -44,7 +44,7 @@ def test_what_is_hardly_salient_is_a_thing_until_a_look_finds_a_person():
 
 
 def test_a_look_outweighs_the_votes_only_for_what_is_distant():
-    seen = {"votes": (0.97, 0.01, 0.01, 0.01), "salience": 1, "looks": 1, "closer": (0.1, 0, 0, 0.9)}
+    seen = {"votes": PERSON, "salience": 1, "looks": 1, "closer": (0.03, 0, 0, 0.97)}
     assert (named(**seen)[0], named(**seen, distant=True)[0]) == ("person", "thing")
 
 

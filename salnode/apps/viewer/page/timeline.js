@@ -20,7 +20,7 @@ export function showTimeline(days, { visits, alerts, outages }, first) {
   const counts = days.map((day) => ({ day, hours: hoursOf(day).map((start) => ({ start, visits: visits[at], alerts: alerts[at++] })) }));
   const earliest = Math.min(first ?? Infinity, ...outages.map(({ start }) => start), seconds(days.at(-1)));
   const shown = counts.filter(({ day }) => seconds(midnight(day, 1)) > earliest).reverse();
-  const makeRow = () => element("li", {}, element("button", { className: "day" }, element("span"), element("small")), element("div", { className: "strip" }));
+  const makeRow = () => element("li", {}, element("button", { className: "day" }, element("span"), " ", element("small")), element("div", { className: "strip" }));
   const rows = keepChildren(byId("timeline"), shown.length, makeRow);
   shown.forEach(({ day, hours }, row) => {
     const [button, strip] = rows[row].children;
