@@ -64,3 +64,12 @@ def test_what_is_packed_from_arrays_arrives_as_the_same_lists(weights):
     received = unpack_result(pack_part(part, result) for part in ("regions", "contours"))
     assert received.regions == result.regions
     np.testing.assert_equal(received.contours, result.contours)
+
+
+@pytest.mark.parametrize("frames", [1, 2, 5, 12])
+def test_still_things_return_to_the_path_after_a_spell_under_monitor(frames):
+    film = Film(fps=10)
+    for preset, seconds in (("default", 1), ("monitor", frames / 10), ("default", 1)):
+        film.pipeline.configure(salnode.Settings.preset(preset))
+        _, result = film.play(SCENE, seconds)[-1]
+    assert at(result, 140, 140) and at(result, 480, 180)

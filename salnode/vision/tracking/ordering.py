@@ -29,6 +29,7 @@ def in_path_order(
     ordered, (height, width) = np.empty(len(tracks), TRACK), labels.shape
     for count, track in enumerate(tracks):
         was_shown, confirmed = track.shown, track.in_view_s >= CONFIRM_S
+        track.doubted &= by_change
         if track.held:
             track.shown = track.target >= 0
         elif track.target < 0:
