@@ -3,34 +3,27 @@
 import operator
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
 import numpy as np
 
-from salnode.arrays import Array, Bytes
+from salnode.arrays import Array, Bytes, Floats
 from salnode.bearings import pinhole
 from salnode.result import Event, Fixation, Result
 from salnode.settings import Calibration, Settings
-from salnode.vision.contours import energy_contours, fitted_contours, support
-from salnode.vision.contours.tracing import Polylines
+from salnode.vision.analysis import Analysis
+from salnode.vision.contours import support
 from salnode.vision.cues.background import Change
 from salnode.vision.cues.depth import working_depth
-from salnode.vision.cues.extractor import CueExtractor, Cues
+from salnode.vision.cues.extractor import CueExtractor, Followed, Shrunk
 from salnode.vision.cues.extractor import needed_size as needed_size
 from salnode.vision.cues.motion import STILL
 from salnode.vision.events.resting import RestDetector
 from salnode.vision.events.visits import EventDetector, Pending
 from salnode.vision.image import as_bgr, check_image, working_size
-from salnode.vision.importance.heads import head_targets
-from salnode.vision.importance.ranking import rank_regions
-from salnode.vision.importance.scene import Scene
-from salnode.vision.importance.targets import Targets, find_targets
 from salnode.vision.levels import Window
 from salnode.vision.nn.runtime import network_for
-from salnode.vision.report import Report
-from salnode.vision.segmentation import segment
 from salnode.vision.tracking.attention import Attention, Frame
 from salnode.vision.tracking.follower import View
 from salnode.vision.tracking.pose import Pose, rotation_of
@@ -40,17 +33,6 @@ SHORTEST_STEP_S = 0.001
 """Frames closer in time count as this far apart."""
 BRIEF_GAP_S, USUAL_GAPS, LONGEST_GAP_S = 2.5, 3, 90.0
 """A frame follows on from the last after a brief gap, or after a few times the gap before, up to the longest."""
-
-
-@dataclass(slots=True)
-class _Analysis:
-    """Of one frame. It stands for the next ones too, while they show nothing new."""
-
-    cues: Cues
-    scene: Scene
-    targets: Targets
-    report: Report
-    lines: Polylines | None = None
 
 
 class Pipeline:
@@ -143,8 +125,9 @@ class Pipeline:
         shrunk = self._extractor.shrink(view.image_bgr, frame_size, size, self._rest.occupancy, elapsed_s)
         ego, scene_change = shrunk.change.ego if shrunk.change else STILL, False
         if shrunk.is_new or depth is not None:
-            cues = self._extractor.extract(shrunk, depth, 0 if depth_m is None else depth_m.shape[1])
-            self._analysis, ego, scene_change = self._analyse(cues, frame_size), cues.ego_motion, cues.scene_change
+            followed = self._extractor.follow(shrunk)
+            self._analysis = self._analyse(shrunk, followed, depth, 0 if depth_m is None else depth_m.shape[1])
+            ego, scene_change = followed.ego_motion, followed.scene_change
         scene, report = self._analysis.scene, self._analysis.report
         frame = Frame(view, scene, ego, pose, elapsed_s, self._extractor.describing, self._extractor.naming)
         tracks, members = self._attention.track(frame, self._analysis.targets, settings)
@@ -167,15 +150,15 @@ class Pipeline:
             events=self._stamped(events),
         )
 
-    def _analyse(self, cues: Cues, frame_size: tuple[int, int]) -> _Analysis:
-        settings, sought = self._settings, self._attention.sought
-        segments = segment(cues.guided_lab, settings.segmentation, cues.planes.carried)
-        colours, visitors = sought.colours if sought else None, self._rest.occupancy.visitors
-        scene = Scene(segments, settings.ranking, cues.planes, cues.maps, colours, visitors)
-        ranked = rank_regions(scene, settings.weights)
-        by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
-        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked)
-        return _Analysis(cues, scene, targets, Report(frame_size, segments, ranked))
+    def _analyse(self, shrunk: Shrunk, followed: Followed, depth: Floats | None, depth_width: int) -> Analysis:
+        """Where the networks' results were carried over, so is the rest, if it fits."""
+        attention, flow = self._attention, followed.motion.flow
+        may_carry = followed.carried and depth is None and not attention.holds
+        if may_carry and flow is not None and (carried := self._analysis.carried(shrunk.image_bgr, flow)):
+            return carried
+        cues = self._extractor.extract(shrunk, followed, depth, depth_width)
+        colours, visitors = attention.sought.colours if attention.sought else None, self._rest.occupancy.visitors
+        return Analysis.afresh(cues, shrunk.frame_size, self._settings, colours, visitors)
 
     def hold(self, id: int | None = None, *, box: Sequence[float] | None = None) -> int:
         """Keep the gaze on a track, or on what is in a box of the last frame, until `release`. Gives its id."""
@@ -250,11 +233,7 @@ class Pipeline:
         settings, analysis = self._settings.contours, self._analysis
         if settings.method == "none":
             return []
-        if analysis.lines is None and self._contour_network:
-            analysis.lines = fitted_contours(self._contour_network, analysis.cues.lab, analysis.scene, settings)
-        elif analysis.lines is None:
-            analysis.lines = energy_contours(analysis.cues.image_bgr, analysis.scene, settings)
-        return analysis.report.contours(analysis.lines)
+        return analysis.report.contours(analysis.contours(self._contour_network, settings))
 
     def _stamped(self, pending: list[Pending]) -> list[Event]:
         return [

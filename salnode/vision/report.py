@@ -12,25 +12,35 @@ from salnode.bearings import bearings, pixels_to_rays
 from salnode.kinds import KINDS
 from salnode.result import ContourTable, Fixation, RegionTable
 from salnode.settings import Calibration
-from salnode.vision.contours.tracing import Polylines
+from salnode.vision.contours import Traced
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.kernels import f32, inlined, kernel, unsigned
-from salnode.vision.segmentation import Segments
+from salnode.vision.segmentation.cleanup import MAX_REGIONS
 from salnode.vision.tracking.aiming import is_resting
 from salnode.vision.tracking.pose import Pose
+
+_EACH_ITS_OWN = np.arange(MAX_REGIONS, dtype=np.int32)
 
 
 class Report:
     """One frame's results. Regions are renumbered here, most important first."""
 
-    def __init__(self, frame_size: tuple[int, int], segments: Segments, ranked: Ranked) -> None:
-        self._size, self._segments, self._ranked = frame_size, segments, ranked
-        rows, columns = segments.labels.shape
+    def __init__(
+        self,
+        frame_size: tuple[int, int],
+        ranked: Ranked,
+        labels: Ints,
+        bounds: Ints,
+        areas: Floats,
+        source: Ints = _EACH_ITS_OWN,
+    ) -> None:
+        """The labelled regions have these `bounds` and `areas`, and the importance of their `source` in `ranked`."""
+        self._size, self._names = frame_size, ranked.names
+        rows, columns = labels.shape
         self.sizes = frame_size, (columns, rows)
         """The frame's and the working one."""
         self._scale = frame_size[0] / columns, frame_size[1] / rows
-        regions = ranked.importance, ranked.factors, segments.geometry.bounds, segments.graph.sums
-        ordered = _in_order(segments.labels, *regions, *self._scale)
+        ordered = _in_order(labels, bounds, areas, source, ranked.importance, ranked.factors, *self._scale)
         (self._order, self._labels), self._columns = ordered[:2], ordered[2:]
 
     def labels(self) -> Bytes:
@@ -38,9 +48,9 @@ class Report:
 
     def regions(self) -> Any:
         """A table, which a `Result` takes in place of its list."""
-        return RegionTable(self._ranked.names, *self._columns)
+        return RegionTable(self._names, *self._columns)
 
-    def contours(self, lines: Polylines) -> Any:
+    def contours(self, lines: Traced) -> Any:
         return ContourTable(_placed(lines.points, *self._scale, *self._size), lines.starts)
 
     def boxed(self, id: int, bounds: Array) -> Fixation:
@@ -71,8 +81,8 @@ class Report:
         """The tracks as fixations. `members` is that of this frame's `Targets`."""
         if not len(tracks):
             return []
-        labels, path, start = self._segments.labels, [], 0
-        reals, wholes, regions = _fixations(tracks, members, labels, self._order, *self._size, padding)
+        path, start = [], 0
+        reals, wholes, regions = _fixations(tracks, members, self._labels, self._order, *self._size, padding)
         numbers, rows = regions.tolist(), reals.tolist()
         angles = bearings([row[:2] for row in rows], self._size, lens) if lens and rows else repeat((None, None))
         for (x, y, importance, age_s, across, down), (id, kind, end, *boxes), (yaw, pitch) in zip(
@@ -100,7 +110,7 @@ def _with_range(fixation: Fixation, ray: list[float] | None, depth_m: Floats, la
 
 @kernel
 def _fixations(
-    tracks: Array, members: Bytes, labels: Ints, order: Array, width: int, height: int, padding: float
+    tracks: Array, members: Bytes, labels: Bytes, order: Array, width: int, height: int, padding: float
 ) -> tuple[Array, Array, Ints]:
     """For each track, in the frame's pixels: x, y, importance, age and velocity; and id, kind, where its regions end,
     box and crop. Then all their regions. A hidden track has the region that is there.
@@ -114,7 +124,7 @@ def _fixations(
         x, column = _to_frame(track.point.real, labels.shape[1], width)
         y, row = _to_frame(track.point.imag, labels.shape[0], height)
         for place, region in enumerate(order):
-            if members[track.target, region] > 0 if track.target >= 0 else region == labels[row, column]:
+            if members[track.target, region] > 0 if track.target >= 0 else place == labels[row, column]:
                 regions[count], count = place, count + 1
         ceiling, moving = min(ceiling, 1 / (1 + math.exp(-track.logit))), not is_resting(track)
         real, whole = reals[number], wholes[number]
@@ -134,15 +144,19 @@ def _fixations(
 @kernel
 def _in_order(
     labels: Ints,
-    importance: Floats,
-    factors: Floats,
     bounds: Ints,
-    sums: Floats,
+    own_areas: Floats,
+    source: Ints,
+    known: Floats,
+    factors: Floats,
     across: float,
     down: float,
 ) -> tuple[Ints, Bytes, Floats, Floats, Ints, Floats]:
-    """The regions by falling importance; and in that order the labels, and the arrays of a `RegionTable`."""
-    count, flat, order = len(importance), labels.reshape(-1), np.zeros(len(importance), np.int32)
+    """By falling importance: the regions' sources, the labels, and the arrays of a `RegionTable`."""
+    count, flat = len(bounds), labels.reshape(-1)
+    order, importance = np.zeros(count, np.int32), np.empty(count, np.float32)
+    for region in range(count):
+        importance[region] = known[source[region]]
     for index, own in enumerate(importance):  # counting has no branch to guess wrong, unlike sorting
         ahead = unsigned(0)
         for other in range(count):
@@ -152,12 +166,13 @@ def _in_order(
     values, areas = np.empty(count, np.float32), np.empty(count, np.float32)
     rows = np.empty((count, len(factors)), np.float32)
     for place, region in enumerate(order):
-        rank[region], values[place], areas[place] = place, importance[region], sums[region, 0] * across * down
+        rank[region], values[place], areas[place] = place, importance[region], own_areas[region] * across * down
         for factor in range(len(factors)):
-            rows[place, factor] = factors[factor, region]
+            rows[place, factor] = factors[factor, source[region]]
         for axis, scale in enumerate((across, down)):
             boxes[place, axis] = math.ceil(bounds[region, axis] * scale - 0.5)
             boxes[place, 2 + axis] = math.ceil(bounds[region, 2 + axis] * scale - 0.5) - boxes[place, axis]
+        order[place] = source[region]
     for pixel in range(len(flat)):
         ranked[pixel] = rank[unsigned(flat[pixel])]
     return order, ranked.reshape(labels.shape), values, rows, boxes, areas

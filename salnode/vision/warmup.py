@@ -72,7 +72,8 @@ def _exercise_cues(settings: Settings) -> None:
     extractor, size = CueExtractor(), _FRAMES.shape[2:0:-1]
     extractor.configure(settings)
     for frame in _FRAMES:
-        extractor.extract(extractor.shrink(frame, size, size, Occupancy(), 0.04))
+        shrunk = extractor.shrink(frame, size, size, Occupancy(), 0.04)
+        extractor.extract(shrunk, extractor.follow(shrunk))
 
 
 def _exercise_tracker() -> None:

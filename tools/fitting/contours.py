@@ -41,7 +41,8 @@ def labelled_points(image: Bytes, drawings: list[Array], settings: Settings) -> 
     extractor = CueExtractor()
     extractor.configure(settings)
     size = working_size(*image.shape[1::-1], settings.segmentation.working_pixels)
-    cues = extractor.extract(extractor.shrink(image, image.shape[1::-1], size, Occupancy(), 0))
+    shrunk = extractor.shrink(image, image.shape[1::-1], size, Occupancy(), 0)
+    cues = extractor.extract(shrunk, extractor.follow(shrunk))
     found = find_candidates(
         cues.lab, Scene(segment(cues.guided_lab, settings.segmentation), settings.ranking, cues.planes)
     )

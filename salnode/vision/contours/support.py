@@ -80,7 +80,8 @@ ALONG = 6
 
 class Candidates(NamedTuple):
     chains: Chains
-    energy: Floats
+    planes: Floats
+    """Their `colour_energy`."""
     noise_floor: float
     cues: Bytes
     """(ridge points, CUES), and then zeros to fill the last `ROW`."""
@@ -109,7 +110,7 @@ def _find_candidates(
             pooled[y, x] = np.sqrt(pooled[y, x])
     coarse, busy = colour_energy(half), box_mean(pooled, signed(3))
     cues = _describe(chains.ridges, fine, overall, half, coarse, power, busy, context, outline, labels, means, areas)
-    return Candidates(chains, energy, floor, _with_chain_cues(cues, chains.ridges.normals, chains.starts))
+    return Candidates(chains, fine, floor, _with_chain_cues(cues, chains.ridges.normals, chains.starts))
 
 
 def contour_logits(network: Network, candidates: Candidates) -> Floats:

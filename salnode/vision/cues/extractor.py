@@ -50,6 +50,16 @@ class Shrunk(NamedTuple):
     is_new: bool
 
 
+class Followed(NamedTuple):
+    """How a new frame follows on from the last."""
+
+    motion: Motion
+    ego_motion: EgoMotion
+    scene_change: bool
+    carried: bool
+    """As in `Planes`."""
+
+
 class Cues(NamedTuple):
     image_bgr: Bytes
     """At the working size, like the planes."""
@@ -58,8 +68,6 @@ class Cues(NamedTuple):
     planes: Planes
     maps: ContextMaps | None
     heads: list[faces.Head]
-    ego_motion: EgoMotion
-    scene_change: bool
 
     @property
     def lab(self) -> Floats:
@@ -163,9 +171,9 @@ class CueExtractor:
             self._uncompared_s, self._was_quiet = 0.0, found.quiet
         return Shrunk(frame_bgr, frame_size, image_bgr, found, is_new)
 
-    def extract(self, shrunk: Shrunk, depth_m: Floats | None = None, depth_width: int = 0) -> Cues:
-        """Work out the planes of a frame that is new. `depth_m` is at the working size, and came this wide."""
-        settings, weights, tracking = self._settings, self._settings.weights, self._settings.tracking
+    def follow(self, shrunk: Shrunk) -> Followed:
+        """Measure the motion of a frame that is new, and run the networks on it or carry their last results over."""
+        tracking = self._settings.tracking
         image_bgr, found, size = shrunk.image_bgr, shrunk.change, shrunk.image_bgr.shape[1::-1]
         elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
@@ -181,22 +189,27 @@ class CueExtractor:
             self._run_networks(shrunk, motion, elapsed_s, follows_on)
             self._carried_s = 0.0
         self._has_time = bool(self._carried_s) or elapsed_s > FAST_CAMERA_S or stale
-        planes, maps, heads = Planes(self._fitted), self._maps, self._heads
-        planes.ignored, self._had_depth = ignored_plane(settings.camera, size), depth_m is not None
-        planes.carried = self._carried_s > 0 and not found
+        ego_motion, scene_change = motion.ego, found.ego.cut if found else motion.ego.cut or motion.ego.relit
+        if tracking.fixed_camera:
+            ego_motion = found.ego if found else STILL._replace(cut=motion.ego.cut)
+        return Followed(motion, ego_motion, scene_change, self._carried_s > 0 and not found)
+
+    def extract(self, shrunk: Shrunk, followed: Followed, depth_m: Floats | None = None, depth_width: int = 0) -> Cues:
+        """The planes of the frame that was last `followed`. `depth_m` is at the working size, and came this wide."""
+        image_bgr, found, size = shrunk.image_bgr, shrunk.change, shrunk.image_bgr.shape[1::-1]
+        if self._maps and self._fitted is None:
+            self._fitted = context.as_planes(self._maps.cells, *size)
+        planes = Planes(self._fitted, ignored=ignored_plane(self._settings.camera, size), carried=followed.carried)
+        self._had_depth = depth_m is not None
         if self._faces:
-            planes.face = faces.paint_heads(heads, size[::-1])
-        if self._follows_motion and weights.motion:
-            planes.motion = motion.factor
-        ego_motion = STILL._replace(cut=motion.ego.cut) if tracking.fixed_camera else motion.ego
-        scene_change = motion.ego.cut or motion.ego.relit
+            planes.face = faces.paint_heads(self._heads, size[::-1])
+        if self._follows_motion and self._settings.weights.motion:
+            planes.motion = followed.motion.factor
         if found:
             planes.change, planes.compared = found.arrived, (found.image, found.background)
-            scene_change = found.ego.cut
-            ego_motion = found.ego if tracking.fixed_camera else ego_motion
         if depth_m is not None:
             add_depth(planes, depth_m, depth_width)
-        return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, maps, heads, ego_motion, scene_change)
+        return Cues(image_bgr, self._guided_lab(image_bgr, planes), planes, self._maps, self._heads)
 
     def _run_networks(self, shrunk: Shrunk, motion: Motion, elapsed_s: float, follows_on: bool) -> None:
         frames, elapsed_s = round(1 + self._carried_s / (elapsed_s or 1)), self._carried_s + elapsed_s
@@ -221,7 +234,7 @@ class CueExtractor:
             if motion.flow is not None and motion.kept is not None and before:
                 cells = blend_along_flow(maps.cells, before.cells, motion.flow, motion.kept, frames)
                 maps = ContextMaps(cells, maps.appearance)
-            self._use_maps(maps, size)
+            self._maps = maps
 
     def _carry(self, motion: Motion, size: tuple[int, int]) -> None:
         """Move the networks' last results along the flow. Without one, they stay where they are."""
@@ -230,10 +243,7 @@ class CueExtractor:
         self._heads = faces.carried(self._heads, motion.flow, size)
         if before := self._maps:
             cells = blend_along_flow(before.cells, before.cells, motion.flow, motion.kept, 0)
-            self._use_maps(ContextMaps(cells, before.appearance), size)
-
-    def _use_maps(self, maps: ContextMaps, size: tuple[int, int]) -> None:
-        self._maps, self._fitted = maps, context.as_planes(maps.cells, *size)
+            self._maps, self._fitted = ContextMaps(cells, before.appearance), None
 
     def _guided_lab(self, image_bgr: Bytes, planes: Planes) -> Floats:
         strength = float(self._settings.segmentation.guidance)

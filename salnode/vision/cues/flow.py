@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from salnode.arrays import Floats
+from salnode.arrays import Floats, Ints
 from salnode.vision.kernels import f32, inlined, kernel, substage
-from salnode.vision.kernels.planes import halved
+from salnode.vision.kernels.planes import halved, resized
 from salnode.vision.kernels.simd import LANES, fill, horizontal_sum, load, store, where_less
 
 TILE = 8
@@ -238,3 +238,19 @@ def warp(planes: Floats, flow: Floats) -> Floats:
                     values = _bilinear(planes, place + (plane * height + line) * pitch, across, down)
                     store(out, (plane * rows + TILE * row + line) * (width + LANES) + TILE * column, values)
     return out
+
+
+@substage
+def block_shifts(flow: Floats, height: int, width: int, block_height: int, block_width: int) -> Ints:
+    """A flow, interpolated for each block of a picture of another size, in whole pixels of that picture."""
+    rows, columns = (height + block_height - 1) // block_height, (width + block_width - 1) // block_width
+    shifts, plane = np.empty((rows, columns, 2), np.int32), np.empty(flow.shape[:2], np.float32)
+    for axis, scale in enumerate((width / (TILE * flow.shape[1]), height / (TILE * len(flow)))):
+        for row in range(len(flow)):
+            for column in range(flow.shape[1]):
+                plane[row, column] = scale * flow[row, column, axis]
+        spread = resized(plane, rows, columns)
+        for row in range(rows):
+            for column in range(columns):
+                shifts[row, column, axis] = np.floor(spread[row, column] + f32(0.5))
+    return shifts

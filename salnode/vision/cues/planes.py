@@ -35,3 +35,8 @@ class Planes:
     """1 in a zone to ignore."""
     carried: bool = False
     """Whether the planes that find objects are all an earlier frame's, and so can show nothing new."""
+
+    @property
+    def can_be_carried(self) -> bool:
+        """Whether the regions move with the picture. Zones stay, and change, heads and depth are found anew."""
+        return self.ignored is None and self.change is None and self.face is None and self.nearness is None

@@ -12,7 +12,7 @@ from salnode.vision.importance.grouping import group_regions, single_regions
 from salnode.vision.importance.objects import N_KINDS, THING, Objects
 from salnode.vision.importance.points import inner_depths, set_points
 from salnode.vision.importance.ranking import Ranked
-from salnode.vision.importance.scene import CHANGE, CONTEXT, CONTRAST, MOTION, PERIMETER, STEP, Scene
+from salnode.vision.importance.scene import AREA, CHANGE, CONTEXT, CONTRAST, MOTION, PERIMETER, STEP, Scene
 from salnode.vision.kernels import f32, inlined, kernel, retyped, substage
 from salnode.vision.kernels.boxes import box_area, is_cut
 from salnode.vision.kernels.sigmoid import sigmoid
@@ -141,7 +141,9 @@ def _find_targets(
         group = single_regions(importance, threshold, regions[PERIMETER], contrasts, steps)
     activity = ones if activity_row < 0 else regions[activity_row]
     salience = ones if by_change or not len(fitted) else regions[CONTEXT]
-    every = _measure(group, logits, activity, salience, sums, segments.geometry, objects)
+    every = np.zeros(len(group), TARGET)  # one for each number that may name a group
+    place_targets(every, group, logits, regions[AREA], segments.geometry)
+    _measure(every, group, logits, activity, salience, sums, segments.geometry.moments, objects)
     looked_at, worth = (ones, 0.0) if gaze_row < 0 else (factors[gaze_row], EYE_CATCHING_WORTH * weights[gaze_row])
     table = _most_important(every, group, to_logit(threshold), by_objects, looked_at, worth, height, width, limit)
     set_points(table, group, logits, regions, runs, inner_depths(runs, group, height, width), fitted, ignored)
@@ -150,26 +152,46 @@ def _find_targets(
     return table, _members(table, group, logits, segments.labels)
 
 
-@substage
-def _measure(
-    group: Ints, logits: Floats, activity: Floats, salience: Floats, sums: Floats, geometry: Geometry, objects: Objects
-) -> Array:
-    """A `TARGET` for each number that may name a group, short of its margin, point and appearance."""
-    (bounds, moments, _), (voted, boxes, kinds, _) = geometry, objects
-    table: Array = np.zeros(len(group), TARGET)
-    pulls, solids = np.zeros(len(group)), np.zeros(len(group))
-    for region in range(len(group)):
-        if group[region] < 0:
+@kernel
+def place_targets(table: Array, group: Ints, logits: Floats, areas: Floats, geometry: Geometry) -> None:
+    """Set each target's area, centre and bounds to those of its `group` of regions."""
+    (bounds, moments, _), solids = geometry, np.zeros(len(table))
+    for target in table:
+        target.area, target.centre = 0.0, 0j
+    for region, number in enumerate(group):
+        if number < 0:
             continue
-        target, area, pull = table[group[region]], sums[region, 0], math.exp(PULL * logits[region])
+        target, solid = table[number], sigmoid(logits[region]) ** SOLIDITY
         for side in range(4):
             edge = bounds[region, side]
             outer = edge < target.bounds[side] if side < 2 else edge > target.bounds[side]
             target.bounds[side] = edge if outer or not target.area else target.bounds[side]
-        place = complex(moments[region, 0], moments[region, 1])
-        solid = sigmoid(logits[region]) ** SOLIDITY
-        target.area, target.centre = target.area + area, target.centre + solid * place
-        target.focus, solids[group[region]] = target.focus + pull * place, solids[group[region]] + solid * area
+        target.area += areas[region]
+        target.centre += solid * complex(moments[region, 0], moments[region, 1])
+        solids[number] += solid * areas[region]
+    for number, target in enumerate(table):
+        if target.area:
+            target.centre /= solids[number]
+
+
+@substage
+def _measure(
+    table: Array,
+    group: Ints,
+    logits: Floats,
+    activity: Floats,
+    salience: Floats,
+    sums: Floats,
+    moments: Floats,
+    objects: Objects,
+) -> None:
+    """Fill in the rest of each target, short of its margin, point and appearance."""
+    (voted, boxes, kinds, _), pulls = objects, np.zeros(len(group))
+    for region in range(len(group)):
+        if group[region] < 0:
+            continue
+        target, area, pull = table[group[region]], sums[region, 0], math.exp(PULL * logits[region])
+        target.focus += pull * complex(moments[region, 0], moments[region, 1])
         target.logit += pull * area * logits[region]
         target.activity += area * activity[region]
         target.salience += area * salience[region]
@@ -184,7 +206,7 @@ def _measure(
             target.kinds[kind] += area * kinds[voted[region], kind]
     for number, target in enumerate(table):
         if target.area:
-            target.centre, target.focus = target.centre / solids[number], target.focus / pulls[number]
+            target.focus /= pulls[number]
             target.logit, target.activity = target.logit / pulls[number], target.activity / target.area
             for channel in range(3):
                 target.colour[channel] /= target.area
@@ -192,7 +214,6 @@ def _measure(
             target.part_of, total = target.part_of / target.area, target.kinds.sum()
             for kind in range(N_KINDS):
                 target.kinds[kind] /= total
-    return table
 
 
 @substage

@@ -53,6 +53,10 @@ class Attention:
         self._dismissed: set[int] = set()
         self._last: tuple[Frame, Targets] | None = None
 
+    @property
+    def holds(self) -> bool:
+        return self._hold is not None
+
     def track(self, frame: Frame, targets: Targets, settings: Settings) -> tuple[Array, Bytes]:
         """The tracks on the path, and the `members` of their targets. Without tracking, ids are ranks."""
         scene, hold = frame.scene, self._hold

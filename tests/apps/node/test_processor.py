@@ -51,7 +51,7 @@ def test_contours_are_traced_only_for_a_subscriber_and_change_nothing_else(monke
         return [message for message in sent if message[0] != b"contours/a/"]
 
     beside_contours = sent_to(b"focus/", b"regions/", b"contours/")
-    monkeypatch.delattr("salnode.vision.pipeline.fitted_contours")
+    monkeypatch.delattr("salnode.vision.analysis.fitted_contours")
     assert sent_to(b"focus/", b"regions/") == beside_contours
 
 
