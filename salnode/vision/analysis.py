@@ -15,7 +15,8 @@ from salnode.vision.importance.heads import head_targets
 from salnode.vision.importance.ranking import Ranked, rank_regions
 from salnode.vision.importance.scene import Scene
 from salnode.vision.importance.targets import TARGET, Targets, find_targets
-from salnode.vision.kernels import kernel, retyped, signed
+from salnode.vision.kernels import kernel, signed
+from salnode.vision.kernels.records import retyped
 from salnode.vision.nn.runtime import Network
 from salnode.vision.report import Report
 from salnode.vision.segmentation import segment

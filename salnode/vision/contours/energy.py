@@ -143,7 +143,7 @@ def colour_energy(lab: Floats) -> Floats:
     """
     _, height, width = lab.shape
     pixels, side, middle = height * width, fill(0.21), fill(0.58)
-    out, last = np.zeros((4, height, width), np.float32), pixels - width - 1 - LANES
+    out, last = np.empty((4, height, width), np.float32), pixels - width - 1 - LANES
     for start in range(width + 1, last + LANES if last > width else 0, LANES):
         x = y = coloured = fill(0)
         for channel in range(3):
@@ -158,5 +158,7 @@ def colour_energy(lab: Floats) -> Floats:
             store(out, part * pixels + min(start, last), values)
     for part in range(4):
         for row in range(height):
+            if last <= width or row == 0 or row == height - 1:
+                out[part, row] = 0
             out[part, row, 0] = out[part, row, width - 1] = 0
     return out

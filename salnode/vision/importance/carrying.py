@@ -7,6 +7,7 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats, Ints
 from salnode.vision.importance.targets import CORE_MEMBER, place_targets
 from salnode.vision.kernels import kernel, substage, unsigned
+from salnode.vision.kernels.records import put
 from salnode.vision.segmentation.propagation import Pieces
 
 LEAST_KEPT, SLIVER = 0.65, 6.0
@@ -38,7 +39,8 @@ def carry_targets(
         if fitting[number] and least + SLIVER > LEAST_KEPT * most:
             for region in range(members.shape[1]):
                 kept[count, region] = members[number, region]
-            table[count], count = target, count + 1
+            put(table, count, target)
+            count += 1
         else:
             whole &= number >= needed or target.margin < 0
     return table[:count], kept[:count], whole

@@ -13,8 +13,9 @@ from salnode.vision.importance.objects import N_KINDS, THING, Objects
 from salnode.vision.importance.points import inner_depths, set_points
 from salnode.vision.importance.ranking import Ranked
 from salnode.vision.importance.scene import AREA, CHANGE, CONTEXT, CONTRAST, MOTION, PERIMETER, STEP, Scene
-from salnode.vision.kernels import f32, inlined, kernel, retyped, substage
+from salnode.vision.kernels import f32, inlined, kernel, substage
 from salnode.vision.kernels.boxes import box_area, is_cut
+from salnode.vision.kernels.records import put, retyped
 from salnode.vision.kernels.sigmoid import sigmoid
 from salnode.vision.kernels.simd import LANES, fill, load, store
 from salnode.vision.segmentation import Segments
@@ -247,7 +248,8 @@ def _most_important(
     chosen, place, count = np.empty(limit, TARGET), np.full(len(table) + 1, -1, np.int32), 0
     while count < limit and ranks.max() > -np.inf:
         best = ranks.argmax()
-        chosen[count], place[best], ranks[best] = table[best], count, -np.inf
+        put(chosen, count, table[best])
+        place[best], ranks[best] = count, -np.inf
         count += 1
     for region in range(len(group)):
         group[region] = place[group[region]]

@@ -6,8 +6,6 @@ from typing import Any, TypeVar, cast
 import numba
 import numpy as np
 
-from salnode.arrays import Array
-
 F = TypeVar("F", bound=Callable[..., Any])
 
 # Serial and free of the GIL, so that other threads can go on. Infinities keep their meaning.
@@ -46,8 +44,3 @@ def _cached(function: F, inline: str) -> F:
 def inlined(function: F) -> F:
     """Compile a small helper into the kernels that call it."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
-
-
-def retyped(records: Array, dtype: "np.dtype[Any]") -> Array:
-    """A kernel's records under our own `dtype`. With the kernel's copy of it, each next call compares every field."""
-    return np.ndarray(len(records), dtype, records)

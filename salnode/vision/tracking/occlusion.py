@@ -11,6 +11,7 @@ from salnode.arrays import Array, Bytes, Ints
 from salnode.vision.importance.targets import CORE_MEMBER, TARGET
 from salnode.vision.kernels import inlined, substage
 from salnode.vision.kernels.boxes import box_area, shared_area
+from salnode.vision.kernels.records import put
 
 SETTLED_S = 0.5
 """A track knows its size once it has been in view this long."""
@@ -33,7 +34,7 @@ def resolve_occlusions(
     table, rows = np.zeros(count + len(tracks), TARGET), np.zeros((count + len(tracks), members.shape[1]), np.uint8)
     owner, sharing = np.full(count + 1, -1), np.empty(len(tracks), np.int64)
     for index in range(count):
-        table[index] = targets[index]
+        put(table, index, targets[index])
         for region in range(members.shape[1]):
             rows[index, region] = members[index, region]
     for number, track in enumerate(tracks):
@@ -50,7 +51,7 @@ def resolve_occlusions(
             sharing[sharers], sharers = number, sharers + (track.target == index)
         if sharers > 1:
             for number in sharing[:sharers]:
-                table[count] = table[index]
+                put(table, count, table[index])
                 _take_part(table[count], tracks[number], tracks, sharing[:sharers])
                 _take_members(table[count], rows[count], rows[index], labels, table[index].point)
                 tracks[number].target, count = count, count + 1

@@ -4,6 +4,7 @@ import numpy as np
 
 from salnode.arrays import Array, Ints
 from salnode.vision.kernels import substage
+from salnode.vision.kernels.records import put
 from salnode.vision.tracking.prediction import CONFIRM_S
 from salnode.vision.tracking.tracks import TRACK
 
@@ -71,8 +72,8 @@ def in_path_order(
                 place = above
         track.overtaking_s = track.overtaking_s + elapsed_s if deserves else 0.0
         for lower in range(count, place, -1):
-            ordered[lower] = ordered[lower - 1]
-        ordered[place] = track
+            put(ordered, lower, ordered[lower - 1])
+        put(ordered, place, track)
     return ordered
 
 
@@ -86,5 +87,5 @@ def on_path(tracks: Array, dismissed: Array, length: int) -> tuple[Array, Array]
             wanted &= id != track.id
         if wanted:
             count = min(count + 1, length)
-            path[count - 1] = track
+            put(path, count - 1, track)
     return path[:count], ids

@@ -6,6 +6,7 @@ import numpy as np
 
 from salnode.arrays import Array, Floats
 from salnode.vision.kernels import inlined, kernel, substage
+from salnode.vision.kernels.records import put
 from salnode.vision.tracking.pose import Pose
 from salnode.vision.tracking.tracks import TRACK
 
@@ -80,5 +81,6 @@ def predict(tracks: Array, shifts: Array, elapsed_s: float, memory_s: float, rec
         track.age_s += elapsed_s
         track.unseen_s += elapsed_s
         track.missed_s += elapsed_s
-        kept[count], count = track, count + 1
+        put(kept, count, track)
+        count += 1
     return kept[:count]

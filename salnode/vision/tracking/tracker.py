@@ -10,9 +10,10 @@ from salnode.settings.sections import Tracking
 from salnode.vision.cues.motion import STILL
 from salnode.vision.cues.planes import Planes
 from salnode.vision.importance.targets import Targets
-from salnode.vision.kernels import inlined, kernel, retyped, substage
+from salnode.vision.kernels import inlined, kernel, substage
 from salnode.vision.kernels.boxes import box_area, holds, is_cut, shared_area
 from salnode.vision.kernels.decay import decay
+from salnode.vision.kernels.records import put, retyped
 from salnode.vision.tracking.aiming import aim
 from salnode.vision.tracking.bands import measure_bands
 from salnode.vision.tracking.looming import note_growth
@@ -179,7 +180,7 @@ def _rank(
     length: int,
 ) -> tuple[Array, Array]:
     for row, track in enumerate(in_path_order(tracks, labels, fresh, by_change, carried, elapsed_s, linger_s)):
-        tracks[row] = track
+        put(tracks, row, track)
     return on_path(tracks, dismissed, length)
 
 
@@ -282,7 +283,8 @@ def _with_newcomers(
     every, count, taken = np.zeros(len(tracks) + len(targets), TRACK), len(tracks), np.zeros(len(targets) + 1, np.bool_)
     pan = _pan(camera, height, width, elapsed_s)
     for number, track in enumerate(tracks):
-        every[number], taken[track.target] = track, True
+        put(every, number, track)
+        taken[track.target] = True
     for index, target in enumerate(targets):
         if taken[index] or target.margin < 0:
             continue
