@@ -17,8 +17,7 @@ from salnode.settings import Calibration
 
 log = logging.getLogger(__name__)
 
-# OpenCV 5 folded the iterating form into undistortPoints. Its default five steps leave wide lenses a degree out.
-_undistort = getattr(cv2, "undistortPointsIter", cv2.undistortPoints)
+# undistortPoints' default five steps leave wide lenses a degree out.
 _PRECISE = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 100, 1e-7)
 _ROUND_TRIP = 2e-3  # in focal lengths; a point that comes back further off lies where the model does not hold
 _SAME_ASPECT, _SQUARE = 0.01, 0.03
@@ -117,7 +116,7 @@ def _fisheye_curve(d: tuple[float, ...]) -> tuple[Array, Array]:
 
 
 def _undistorted(plane: Array, lens: Calibration) -> Array:
-    ideal = _undistort(plane[:, None], _IDENTITY, np.array(lens.d, float), R=None, P=None, criteria=_PRECISE)
+    ideal = cv2.undistortPoints(plane[:, None], _IDENTITY, np.array(lens.d, float), R=None, P=None, criteria=_PRECISE)
     return np.asarray(ideal).reshape(-1, 2)
 
 

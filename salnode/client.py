@@ -154,7 +154,7 @@ class Subscriber:
     def __iter__(self) -> Iterator[Result]:
         return iter(self.receive, None)
 
-    def __enter__(self) -> "Subscriber":
+    def __enter__(self) -> Subscriber:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -311,7 +311,7 @@ class FramePublisher:
         self._publisher.close()
         self._sockets.close()
 
-    def __enter__(self) -> "FramePublisher":
+    def __enter__(self) -> FramePublisher:
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -129,9 +129,8 @@ class RegionTable(Struct, frozen=True, eq=False, dict=True):
     @cached_property
     def items(self) -> list[Region]:
         factors = map(dict, map(zip, repeat(self.names), self.factors.tolist()))
-        return list(
-            map(Region, self.importance.tolist(), factors, map(tuple, self.boxes.tolist()), self.areas.tolist())
-        )
+        boxes = map(tuple, self.boxes.tolist())
+        return list(map(Region, self.importance.tolist(), factors, boxes, self.areas.tolist(), strict=True))
 
 
 class ContourTable(Struct, frozen=True, eq=False, dict=True):

@@ -1,7 +1,8 @@
 """Run the kernels' tests and one real frame on emulated 64-bit Arm, and compare the results with this machine's.
 
-It needs Debian with qemu-user, and no root. The first run puts Debian's arm64 Python and the wheels in FOLDER.
-Emulated compiling takes tens of minutes. Nothing here says how fast an Arm processor is.
+It needs Debian with qemu-user and micromamba, and no root. The first run puts Debian's arm64 C library, conda-forge's
+Python and the wheels in FOLDER. Emulated compiling takes tens of minutes.
+Nothing here says how fast an Arm processor is.
 """
 
 import os
@@ -43,17 +44,19 @@ def install(folder: Path) -> None:
     options += [f"Dir::State={folder}", f"Dir::Cache={folder}", "Debug::NoLocking=1"]
     apt = ["apt-get", "-qq", *(f"-o{option}" for option in options)]
     run(*apt, "update")
-    run(*apt, "install", "--download-only", "--no-install-recommends", "python3", "libstdc++6")
+    run(*apt, "install", "--download-only", "--no-install-recommends", "libstdc++6", "zlib1g")
     for package in (folder / "archives").glob("*.deb"):
         run("dpkg", "--extract", package, folder / "root")
-    python = (folder / "root/usr/bin/python3").resolve().name.removeprefix("python")
+    python = f"{sys.version_info.major}.{sys.version_info.minor}"
+    conda = ["micromamba", "create", "-qy", "--channel=conda-forge", "--platform=linux-aarch64"]
+    run(*conda, "--prefix", folder / "python", f"python={python}")
     pip = [sys.executable, "-m", "pip", "install", "-q", "--no-compile", "--only-binary=:all:"]
     pip += [f"--platform=manylinux{glibc}_aarch64" for glibc in ("2014", "_2_27", "_2_28")]
     run(*pip, "--python-version", python, "--target", folder / "wheels", *(f"{one}=={version(one)}" for one in WHEELS))
 
 
 def emulated(folder: Path, processor: str, *arguments: object) -> str:
-    qemu = ["qemu-aarch64", "-cpu", PROCESSORS[processor][0], "-L", folder / "root", folder / "root/usr/bin/python3"]
+    qemu = ["qemu-aarch64", "-cpu", PROCESSORS[processor][0], "-L", folder / "root", folder / "python/bin/python3"]
     target = {"NUMBA_CPU_NAME": processor, "NUMBA_CPU_FEATURES": "", "NUMBA_CACHE_DIR": str(folder / processor)}
     return run(*qemu, *arguments, PYTHONPATH=str(folder / "wheels"), **target)
 

@@ -137,7 +137,7 @@ def _with_odd_value(part: bytes, chance: random.Random) -> bytes | None:
     is_json = part[:1] == b"{"
     try:
         body = json.loads(part) if is_json else msgpack.unpackb(part)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
     if not (places := list(_places(body))):
         return None

@@ -4,7 +4,7 @@ import errno
 import logging
 import re
 import time
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from pathlib import Path
 
 from salnode.recording.disk import DiskFullError, Reserve
@@ -78,7 +78,7 @@ class RecordingFolder:
         self._writer = None
         self._delete_oldest(self._rotate_bytes)
         self._reserve.check(self.path, RESUME_BYTES if self._paused else 0)
-        while (path := self.path / (f"{datetime.now(timezone.utc):%Y-%m-%dT%H-%M-%S.%f}"[:-3] + "Z.mcap")).exists():
+        while (path := self.path / (f"{datetime.now(UTC):%Y-%m-%dT%H-%M-%S.%f}"[:-3] + "Z.mcap")).exists():
             time.sleep(0.001)
         self._writer = RecordingWriter(path, False, self._jpeg_quality, self._reserve)
         if self._paused:

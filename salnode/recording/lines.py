@@ -1,6 +1,6 @@
 """What visits are made of: an event, live or from a log, and the record of a visit's snapshot and clip."""
 
-from datetime import datetime, timezone
+from datetime import UTC, datetime
 from typing import Annotated, Literal
 
 import msgspec
@@ -57,7 +57,7 @@ class Media(Struct, frozen=True, gc=False):
 
 def event_time(event: Fields, received_ns: int) -> datetime:
     """When a node raised an event; or if it does not say, when the event came."""
-    return datetime.fromtimestamp((event.get("time_ns") or received_ns) / 1e9, timezone.utc)
+    return datetime.fromtimestamp((event.get("time_ns") or received_ns) / 1e9, UTC)
 
 
 def live_line(event: Fields, received_ns: int) -> Line:

@@ -122,7 +122,7 @@ class Recorder:
             self._bytes_in += sum(map(len, parts))
             self._backlog.put((time.monotonic(), time.time_ns(), parts))
 
-    def __enter__(self) -> "Recorder":
+    def __enter__(self) -> Recorder:
         return self
 
     def __exit__(self, *_: object) -> None:

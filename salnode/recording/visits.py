@@ -11,7 +11,6 @@ from hashlib import blake2s
 from itertools import islice
 from operator import attrgetter
 from pathlib import Path
-from typing import TypeVar
 
 import msgspec
 from msgspec import Struct
@@ -27,7 +26,6 @@ __all__ = ["Outage", "Visit", "VisitBuilder", "VisitIndex"]
 
 MAX_TRACKS = 10_000
 _QUARTER_HOUR_S = 900  # every time zone's days begin on one
-_T = TypeVar("_T")
 
 
 class Visit(Struct, gc=False, kw_only=True):
@@ -232,7 +230,7 @@ class VisitIndex:
                         segment.media[media.key] = media
         return True
 
-    def _decoded(self, lines: Iterator[bytes], kind: type[_T]) -> Iterator[tuple[int, _T | None]]:
+    def _decoded[T](self, lines: Iterator[bytes], kind: type[T]) -> Iterator[tuple[int, T | None]]:
         """Each whole line's length, and what it says if it can be read."""
         decoder = msgspec.json.Decoder(kind)
         for text in lines:
@@ -240,7 +238,7 @@ class VisitIndex:
                 return
             try:
                 yield len(text), decoder.decode(text)
-            except (ValueError, RecursionError):
+            except ValueError, RecursionError:
                 self.skipped += 1
                 yield len(text), None
 

@@ -50,14 +50,14 @@ class Settings(Section, frozen=True):
     )
 
     @classmethod
-    def preset(cls, name: str) -> "Settings":
+    def preset(cls, name: str) -> Settings:
         """The named preset."""
         if not isinstance(name, str) or name not in PRESETS:
             raise ValueError(f"preset: no preset is called {name!r}; choose from {', '.join(PRESETS)}")
         return checked({"preset": name, **PRESETS[name]}, cls)
 
     @classmethod
-    def load(cls, path: str | Path, preset: str | None = None) -> "Settings":
+    def load(cls, path: str | Path, preset: str | None = None) -> Settings:
         """Read a TOML file of changes to a preset. `preset` replaces the one that the file names."""
         values = read_toml(path) | ({"preset": preset} if preset else {})
         try:
@@ -70,7 +70,7 @@ class Settings(Section, frozen=True):
         """Every setting's key, kind, help, unit and range."""
         return list(declarations(cls))
 
-    def changed(self, changes: Mapping[str, Any], folder: Path | None = Path()) -> "Settings":
+    def changed(self, changes: Mapping[str, Any], folder: Path | None = Path()) -> Settings:
         """A copy with `changes`, given as nested tables or dotted keys. A bad one raises `ValueError`, naming it.
 
         A `preset` starts again from that preset, keeping only the cameras and models. Files are
@@ -101,7 +101,7 @@ class Settings(Section, frozen=True):
                 raise ValueError(f"cameras.{name}.{error}") from None
         return settings
 
-    def for_camera(self, name: str) -> "Settings":
+    def for_camera(self, name: str) -> Settings:
         """What is in force for one camera: its own changes, its own optics if it has any, and everyone's zones too."""
         own, shared = self.cameras.get(name), self.camera
         if own is None:

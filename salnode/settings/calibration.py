@@ -35,7 +35,7 @@ class Calibration(Section, frozen=True):
             raise ValueError(f"the {self.model} model does not take {len(self.d)} distortion coefficients")
 
     @classmethod
-    def load(cls, path: str | Path) -> "Calibration":
+    def load(cls, path: str | Path) -> Calibration:
         """Read a calibration file of ROS, OpenCV or Kalibr. `FILE#cam1` chooses among Kalibr's cameras."""
         try:
             return checked(read_calibration(Path(path)), cls)

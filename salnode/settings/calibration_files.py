@@ -81,5 +81,5 @@ def _numbers(key: str, value: Any) -> list[float]:
     rows = value.split() if isinstance(value, str) else value
     try:
         return [float(item) for row in rows for item in (row if isinstance(row, list) else [row])]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(f"its {key} holds something other than numbers") from None

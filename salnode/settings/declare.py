@@ -4,12 +4,10 @@ import difflib
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 from msgspec import Meta, Struct, inspect
-
-T = TypeVar("T")
 
 
 class Section(Struct, frozen=True, cache_hash=True, forbid_unknown_fields=True):
@@ -59,7 +57,7 @@ def _walk(node: inspect.Type, key: str) -> Iterator[Declaration]:
         )
 
 
-def checked(values: Mapping[str, Any], kind: type[T]) -> T:
+def checked[T](values: Mapping[str, Any], kind: type[T]) -> T:
     """Build `kind` from plain values, or raise `ValueError` naming the key that is wrong."""
     _check_keys(values, _shape_of(kind), "")
     try:

@@ -21,14 +21,14 @@ _NEVER_FRAMES = frozenset({".csv", ".json", ".jsonl", ".md", ".txt", ".xml", ".y
 
 def open_source(
     text: str,
-    on_error: "OnError",
+    on_error: OnError,
     fps: float | None = None,
     topics: Sequence[str] = (),
     *,
     ffmpeg_options: Mapping[str, str] | None = None,
     mode: Mode | None = None,
     preferred_size: tuple[int, int] | None = None,
-) -> "Source":
+) -> Source:
     """The source that a user calls `text`: `demo`, `-`, a URL, a device, a folder of pictures, or a file.
 
     `ffmpeg_options` are for the live ones. `mode` and `preferred_size` are for a device.
@@ -71,8 +71,8 @@ def open_source(
 
 
 def open_file(
-    path: Path, fps: float | None = None, topics: Sequence[str] = (), min_size: "MinDecodeSize | None" = None
-) -> "Source":
+    path: Path, fps: float | None = None, topics: Sequence[str] = (), min_size: MinDecodeSize | None = None
+) -> Source:
     """A picture, video, recording or bag. `topics` chooses among the cameras of the last two."""
     if not (os.path.isfile(path) or is_bag_folder(path)):
         raise ValueError("not a regular file" if os.path.exists(path) else "no such file or folder")

@@ -59,7 +59,7 @@ class Bag(Source):
             raise ValueError(f"cannot be read as a ROS bag: {error}") from None
 
     def _read(
-        self, reader: "AnyReader", topics: list[str], sensors: BagSensors, on_error: OnError
+        self, reader: AnyReader, topics: list[str], sensors: BagSensors, on_error: OnError
     ) -> Iterator[SourceFrame]:
         self.length = sum(reader.topics[topic].msgcount for topic in topics)
         info_topics = {topic: info for topic in topics if (info := _info_topic(reader, topic))}
@@ -103,7 +103,7 @@ class Bag(Source):
             if not stream.count:
                 on_error(f"no frame of {topic!r} can be decoded; the bag may hold no key frame of it")
 
-    def _choose(self, reader: "AnyReader") -> tuple[list[str], BagSensors]:
+    def _choose(self, reader: AnyReader) -> tuple[list[str], BagSensors]:
         """The cameras' topics, and their sensors."""
         kinds = {name: topic.msgtype for name, topic in reader.topics.items() if topic.msgcount}
         images = {name: _first(reader, name) for name, kind in kinds.items() if kind in _IMAGES}
@@ -143,21 +143,21 @@ def _joined(frames: Iterator[SourceFrame], sensors: BagSensors) -> Iterator[Sour
     yield from sensors.ready(math.inf)
 
 
-def _topic_decoder(codec: str) -> "TopicDecoder":
+def _topic_decoder(codec: str) -> TopicDecoder:
     from salnode.sources.ros_video import TopicDecoder  # only bags with video load FFmpeg
 
     return TopicDecoder(codec)
 
 
-def _first(reader: "AnyReader", topic: str) -> Any:
+def _first(reader: AnyReader, topic: str) -> Any:
     link, _, data = next(reader.messages(reader.topics[topic].connections))
     return _message(reader, data, link.msgtype)
 
 
-def _message(reader: "AnyReader", data: bytes, kind: str) -> Any:
+def _message(reader: AnyReader, data: bytes, kind: str) -> Any:
     return reader.deserialize(message_bytes(data) if reader.is2 else data, kind)
 
 
-def _info_topic(reader: "AnyReader", topic: str) -> str | None:
+def _info_topic(reader: AnyReader, topic: str) -> str | None:
     info = reader.topics.get(name := ros.info_topic(topic))
     return name if info and info.msgtype == _INFO and info.msgcount else None

@@ -52,7 +52,7 @@ class SourceFrame(NamedTuple):
     orientation: Quaternion | None = None
 
     @classmethod
-    def stored(cls, frame: Frame, logged_ns: int) -> "SourceFrame":
+    def stored(cls, frame: Frame, logged_ns: int) -> SourceFrame:
         header = frame.header
         known = header.seq, header.stamp_ns, frame.camera, header.meta, header.calibration, logged_ns
         return cls(frame, *known, depth=frame.depth, orientation=header.orientation)
@@ -105,5 +105,4 @@ def reduction(width: int, height: int) -> int:
 
 def quieten_opencv() -> None:
     """Keep OpenCV's own log out of this process's, since sources report faults themselves."""
-    home: Any = getattr(cv2.utils, "logging", cv2)  # it has moved since OpenCV 4.11
-    home.setLogLevel(0)
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)

@@ -21,17 +21,13 @@ from salnode.sources.hdr import HLG, PQ, to_sdr
 
 _TEXT_CODECS = ("ansi", "bintext", "xbin", "idf")  # FFmpeg would draw a text file
 _WIDEST_PIXEL = 8
-# Before 19, which Python 3.10 cannot have, PyAV refuses a file whose title is not UTF-8.
-_ANY_METADATA: dict[str, Any] = {"metadata_errors": "replace"} if int(av.__version__.split(".")[0]) < 19 else {}
 
 
 def open_container(
     address: str, options: Mapping[str, str], format: str | None = None, timeout_s: float | None = None
 ) -> InputContainer:
     """Open a file, URL or device for reading. Raises `av.FFmpegError`."""
-    container: InputContainer = av.open(
-        address, "r", format, container_options=dict(options), timeout=timeout_s, **_ANY_METADATA
-    )
+    container: InputContainer = av.open(address, "r", format, container_options=dict(options), timeout=timeout_s)
     return container
 
 

@@ -1,6 +1,6 @@
 """HDR video (BT.2100) in ordinary colours.
 
-FFmpeg can do this too, but not in the last PyAV for Python 3.10, and only after seconds of setting up.
+FFmpeg can do this too, but only after seconds of setting up.
 """
 
 import cv2

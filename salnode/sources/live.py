@@ -14,7 +14,6 @@ from salnode.sources.address import without_secrets
 from salnode.sources.base import OnError, Source, SourceFrame
 from salnode.sources.connection import LONGEST_SILENCE_S, SILENCE_S, Connection
 from salnode.sources.decoding import open_container
-from salnode.sources.digest import sha_digest
 from salnode.sources.video import read_video
 
 log = logging.getLogger(__name__)
@@ -99,24 +98,14 @@ class NetworkCamera(Live):
     def __init__(self, url: str, options: Mapping[str, str]) -> None:
         super().__init__(without_secrets(url), (RTSP_OPTIONS if url.startswith("rtsp") else {}) | dict(options))
         self._url, self._may_be_file = url, url.startswith("http")
-        self._refusal: str | None = None
 
     def _connect(self) -> InputContainer:
         container = open_container(self._url, QUICK_START | dict(self._options), timeout_s=LONGEST_SILENCE_S + 1)
-        self._refusal = None
         return container
 
     def _reason(self, fault: Exception | None) -> str:
-        if not isinstance(fault, av.error.HTTPUnauthorizedError):
-            return super()._reason(fault)
-        if self._refusal is None:
-            self._refusal = "it answered 401 Unauthorized"
-            if algorithm := sha_digest(self._url):
-                self._refusal += (
-                    f": it asks for {algorithm} digest authentication, which older releases of PyAV lack;"
-                    " if the password is right, upgrade the `av` package or set the camera's digest algorithm to MD5"
-                )
-        return self._refusal
+        refused = isinstance(fault, av.error.HTTPUnauthorizedError)
+        return "it answered 401 Unauthorized" if refused else super()._reason(fault)
 
 
 class StandardInput(Live):

@@ -3,14 +3,11 @@
 import bisect
 from collections import deque
 from collections.abc import Iterator
-from typing import Generic, TypeVar
 
 import numpy as np
 
 from salnode.wire.messages.depth import Depth
 from salnode.wire.messages.frames import Quaternion, quaternion
-
-T = TypeVar("T")
 
 SAME_NS = 500_000
 """A reading this near to a frame is the frame's own, so no later one is awaited."""
@@ -22,7 +19,7 @@ RESTART_NS = 10**9
 MAX_WAITING = 32
 
 
-class Readings(Generic[T]):
+class Readings[T]:
     """One sensor's latest, in the order of their stamps. Frames wait for them while they are `expected`."""
 
     def __init__(self, limit: int) -> None:
@@ -54,7 +51,7 @@ class Readings(Generic[T]):
         return value if abs(offset_ns) <= within_ns else None
 
 
-class Synchroniser(Generic[T]):
+class Synchroniser[T]:
     """Holds each frame until its readings have come, or for `patience_s`. Frames keep their order; none is dropped."""
 
     def __init__(self, patience_s: float) -> None:

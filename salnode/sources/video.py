@@ -46,7 +46,7 @@ def read_video(
     on_error: OnError,
     bare_fps: float | None = None,
     min_size: MinDecodeSize | None = None,
-) -> Generator[SourceFrame, None, None]:
+) -> Generator[SourceFrame]:
     """Every frame of a video that ends. It sets the `fps` and `length` of `source`."""
     stream = video_stream(container)
     stream.codec_context.thread_type = "AUTO"

@@ -1,13 +1,9 @@
 """A dict for state that is kept by a name from outside, and so must not grow without limit."""
 
 from collections import OrderedDict
-from typing import TypeVar
-
-K = TypeVar("K")
-V = TypeVar("V")
 
 
-class BoundedDict(OrderedDict[K, V]):
+class BoundedDict[K, V](OrderedDict[K, V]):
     """Evicts its oldest key beyond `limit` of them. Replacing a value keeps its key's age; `pop` first to renew it."""
 
     def __init__(self, limit: int) -> None:

@@ -43,7 +43,7 @@ class Analysis:
     @classmethod
     def afresh(
         cls, cues: Cues, frame_size: tuple[int, int], settings: Settings, sought: Floats | None, visitors: Array
-    ) -> "Analysis":
+    ) -> Analysis:
         segments = segment(cues.guided_lab, settings.segmentation, cues.planes.carried)
         scene = Scene(segments, settings.ranking, cues.planes, cues.maps, sought, visitors)
         ranked = rank_regions(scene, settings.weights)
@@ -52,13 +52,13 @@ class Analysis:
         report = Report(frame_size, ranked, segments.labels, segments.geometry.bounds, scene.areas)
         return cls(cues.image_bgr, cues.lab, scene, ranked, targets, report)
 
-    def carried(self, image_bgr: Bytes, flow: Floats) -> "Analysis | None":
+    def carried(self, image_bgr: Bytes, flow: Floats) -> Analysis | None:
         """This analysis on the next frame; or `None` if it does not fit that, or rests on more than its colours."""
         planes, (table, members) = self.scene.planes, self.targets
         if not planes.can_be_carried or image_bgr.shape[1] < BLOCK_WIDTH:
             return None
         known = self.lab, self.scene.open_labels, self.ranked.logits, table, members, self.scene.ranking.fixations
-        fits, lab, shifts, labels, table, members, *pieces = _carry(image_bgr, flow, *known)
+        fits, lab, shifts, labels, table, members, pieces = _carry(image_bgr, flow, *known)
         if not fits:
             return None
         scene, report = copy(self.scene), Report(self.report.sizes[0], self.ranked, *pieces)
@@ -88,11 +88,19 @@ def _carry(
     table: Array,
     members: Bytes,
     needed: int,
-) -> tuple[bool, Floats, Ints, Ints, Array, Bytes, Ints, Ints, Floats, Ints]:
+) -> tuple[bool, Floats, Ints, Ints, Array, Bytes, tuple[Ints, Ints, Floats, Ints]]:
     """Whether it fits; L*a*b*, `block_shifts`, labels and targets; and what a `Report` takes of the pieces."""
     lab = to_lab(image_bgr, signed(0))
     shifts = block_shifts(flow, len(labels), labels.shape[1], BLOCK_HEIGHT, BLOCK_WIDTH)
     labels, pieces = propagate(labels, before, lab, shifts)
     table, members, fits = carry_targets(table, members, logits, pieces, needed)
     fits &= len(pieces.source) <= MAX_REGIONS
-    return fits, lab, shifts, labels, table, members, pieces.labels, pieces.geometry.bounds, pieces.areas, pieces.source
+    return (
+        fits,
+        lab,
+        shifts,
+        labels,
+        table,
+        members,
+        (pieces.labels, pieces.geometry.bounds, pieces.areas, pieces.source),
+    )

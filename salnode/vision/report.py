@@ -155,8 +155,8 @@ def _in_order(
     """By falling importance: the regions' sources, the labels, and the arrays of a `RegionTable`."""
     count, flat = len(bounds), labels.reshape(-1)
     order, importance = np.zeros(count, np.int32), np.empty(count, np.float32)
-    for region in range(count):
-        importance[region] = known[source[region]]
+    for index in range(count):
+        importance[index] = known[source[index]]
     for index, own in enumerate(importance):  # counting has no branch to guess wrong, unlike sorting
         ahead = unsigned(0)
         for other in range(count):

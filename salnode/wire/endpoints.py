@@ -22,7 +22,7 @@ class Endpoint(NamedTuple):
     peer: str = ""
 
     @classmethod
-    def parse(cls, text: str, *, bind: bool) -> "Endpoint":
+    def parse(cls, text: str, *, bind: bool) -> Endpoint:
         """Read `[bind:|connect:]tcp://[PEER@]HOST:PORT` or `...ipc://PATH`. Unless told, this end does as `bind`."""
         match = _FORM.fullmatch(text)
         if not match or ((match["port"] or "").isdigit() and int(match["port"]) > 65535):

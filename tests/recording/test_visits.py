@@ -1,5 +1,5 @@
 import random
-from datetime import date, timedelta, timezone
+from datetime import UTC, date, timedelta, timezone
 from pathlib import Path
 
 from salnode.recording.segments import Segments
@@ -72,7 +72,7 @@ def test_filters_pages_and_days(tmp_path):
     assert starts(cameras=["yard"]) == starts(kinds=["animal"]) == starts(offset=2, limit=1) == [3600]
     assert (starts(zones=["step"]), starts(alerts_only=True)) == ([40_000], [0])
     assert starts(since=NOON + timedelta(hours=1), until=NOON + timedelta(seconds=40_000)) == [3600]
-    assert index.days(timezone.utc) == {date(2030, 5, 7): 1, date(2030, 5, 6): 3}
+    assert index.days(UTC) == {date(2030, 5, 7): 1, date(2030, 5, 6): 3}
     assert index.days(timezone(timedelta(hours=5.75))) == {date(2030, 5, 7): 2, date(2030, 5, 6): 2}
     assert index.names() == {"cameras": ["door", "yard"], "kinds": ["animal", "person"], "zones": ["step"]}
 

@@ -1,6 +1,7 @@
 """Network cameras on loopback: mediamtx fed by ffmpeg for RTSP, and a Motion JPEG server for HTTP."""
 
 import base64
+import hashlib
 import json
 import signal
 import socket
@@ -60,11 +61,18 @@ def rtsp_camera(tmp_path, closing):
     return serve
 
 
+def digest(text):
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 class MotionJpeg(BaseHTTPRequestHandler):
     """Sends the disc, at the `x` that the server has at that moment."""
 
     def do_GET(self):
-        if self.headers["Authorization"] != "Basic " + base64.b64encode(f"admin:{PASSWORD}".encode()).decode():
+        proof = base64.b64encode(f"admin:{PASSWORD}".encode()).decode()
+        if self.server.challenge.startswith("Digest"):
+            proof = digest(f"{digest(f'admin:camera:{PASSWORD}')}:1:{digest(f'GET:{self.path}')}")
+        if proof not in self.headers.get("Authorization", ""):
             self.send_response(401)
             self.send_header("WWW-Authenticate", self.server.challenge)
             self.end_headers()
@@ -145,13 +153,14 @@ def test_a_refused_camera_hides_its_password(http_camera, start):
     camera = start("-v", "camera", url, "--output", free_endpoint())
     camera.wait_for_log("401 Unauthorized", DEADLINE_S)
     assert camera.stop() == 0
-    assert "hunter" not in camera.stderr + camera.stdout and "digest" not in camera.stderr
+    assert "hunter" not in camera.stderr + camera.stdout
 
 
-def test_sha_256_digest_is_named_as_the_cause(http_camera, start):
-    http_camera.challenge = 'Digest realm="camera", nonce="1", qop="auth", algorithm=SHA-256'
-    url = f"http://admin:hunter3@127.0.0.1:{http_camera.server_port}/video"
-    start("camera", url, "--output", free_endpoint()).wait_for_log("asks for SHA-256 digest", DEADLINE_S)
+def test_a_sha_256_digest_is_answered(http_camera):
+    http_camera.challenge = 'Digest realm="camera", nonce="1", algorithm=SHA-256'
+    source = open_source(f"http://admin:{PASSWORD}@127.0.0.1:{http_camera.server_port}/video", print)
+    with closed(source.frames(print)) as frames:
+        assert disc_centre(next(frames).image())[0] == 30
 
 
 def test_a_stream_that_changes_size_is_followed(http_camera):

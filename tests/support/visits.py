@@ -1,7 +1,7 @@
 """Made-up events, as a node sends them and as a log holds them."""
 
 import json
-from datetime import datetime, timedelta, timezone
+from datetime import UTC, datetime, timedelta
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from salnode.wire.messages.bodies import pack
 from salnode.wire.messages.results import pack_part
 from salnode.wire.messages.topics import PARTS, topic
 
-NOON = datetime(2030, 5, 6, 12, tzinfo=timezone.utc)
+NOON = datetime(2030, 5, 6, 12, tzinfo=UTC)
 PERIOD_NS = 10**8
 
 

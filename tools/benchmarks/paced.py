@@ -170,7 +170,7 @@ def start_seconds(tree: Path, folder: str) -> float:
 def start_table(trees: list[Path]) -> None:
     with ExitStack() as stack:
         folders = [stack.enter_context(tempfile.TemporaryDirectory()) for _ in trees]
-        first, *later = [list(map(start_seconds, trees, folders)) for _ in range(6)]
+        first, *later = [list(map(start_seconds, trees, folders, strict=True)) for _ in range(6)]
     rows = [("first, compiling", *first), ("later", *np.median(later, axis=0))]
     table(("start", "seconds", "earlier")[: 1 + len(trees)], rows)
 

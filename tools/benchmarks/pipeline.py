@@ -10,7 +10,6 @@ from contextlib import ExitStack
 from itertools import count, islice
 from pathlib import Path
 from pkgutil import resolve_name
-from typing import TypeVar
 from unittest.mock import patch
 
 import click
@@ -44,7 +43,6 @@ STAGES = {
     "result": ["pipeline:Report.regions", "pipeline:Report.path", "pipeline:Report.labels"],
 }
 Job = Callable[[int], object]
-Key = TypeVar("Key")
 
 
 def stream(preset: str, frames: Sequence[Array]) -> Job:
@@ -61,7 +59,7 @@ def jpeg_stream(preset: str, jpegs: Sequence[Array]) -> Job:
     return lambda index: pipeline.process(decode_frame(sent[index], needed), next(stamps), frame_size=size)
 
 
-def race(jobs: dict[Key, Job], frames: int) -> dict[Key, Array]:
+def race[Key](jobs: dict[Key, Job], frames: int) -> dict[Key, Array]:
     """Each job's milliseconds a frame. They take turns in short runs, so that a slow spell falls on all alike."""
     times = defaultdict(list)
     for job in jobs.values():

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -12,8 +11,6 @@ import numpy as np
 from salnode.arrays import Array, Bytes, Floats
 from salnode.kinds import KINDS
 from tools.fitting.photos import masked_photos, pictures_in, read
-
-T = TypeVar("T")
 
 FURNITURE, UNLABELLED = 254, 255
 MOST_INSTANCES = 60
@@ -41,7 +38,7 @@ class Sample:
     """(fixations, 2): the x and y of where people looked."""
 
 
-def part(items: Sequence[T], held_out: bool) -> list[T]:
+def part[T](items: Sequence[T], held_out: bool) -> list[T]:
     """The items to fit on, or those kept back to choose rules on: every 25th of a large set, every 8th of a small."""
     every = 25 if len(items) > 1000 else 8
     return [item for number, item in enumerate(items, start=1) if (number % every == 0) == held_out]

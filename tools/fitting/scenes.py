@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -25,8 +24,6 @@ from tools.fitting.datasets import (
 )
 from tools.fitting.generated import HEIGHT, WIDTH
 from tools.fitting.photos import log_uniform, refilm
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -182,7 +179,7 @@ class Scenes:
         return generated.wall(rng)
 
 
-def _any(items: Sequence[T], rng: Generator) -> T:
+def _any[T](items: Sequence[T], rng: Generator) -> T:
     return items[rng.integers(len(items))]
 
 

@@ -50,7 +50,7 @@ class Teachers:
     @torch.inference_mode()
     def __call__(self, image_bgr: Bytes) -> list[Detection]:
         names, scores, boxes = self._detector(image_bgr)
-        return list(map(Detection, names, scores, self._masks(image_bgr, boxes))) if names else []
+        return list(map(Detection, names, scores, self._masks(image_bgr, boxes), strict=True)) if names else []
 
     def _masks(self, image_bgr: Bytes, boxes: torch.Tensor) -> list[Any]:
         embeddings = self._segmenter.get_image_embeddings(_standardised(image_bgr, (SEGMENTER_SIDE,) * 2))

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -24,7 +24,6 @@ from salnode.sources.base import MinDecodeSize, OnError, Reduced, Size, Source, 
 from salnode.sources.files import as_text, printable
 from salnode.sources.pictures import Pictures
 
-T = TypeVar("T")
 _Decoded = tuple[SourceFrame, Reduced, Array, Array | None]
 """A frame, its picture to analyse, its picture to write, and its depth."""
 
@@ -159,7 +158,7 @@ def _analysed(decoded: Iterator[_Decoded], options: Options) -> Iterator[tuple[S
         yield frame, image, result
 
 
-def _prefetched(items: Iterator[T]) -> Iterator[T]:
+def _prefetched[T](items: Iterator[T]) -> Iterator[T]:
     """`items`, each made on another thread while the one before is used, so that one video fills several cores."""
     with ThreadPoolExecutor(1) as thread:
         coming = thread.submit(next, items, None)

@@ -20,14 +20,14 @@ class RunRecord(Struct):
     chosen: list[str] | None = None
 
     @classmethod
-    def of(cls, root: str, options: Options) -> "RunRecord":
+    def of(cls, root: str, options: Options) -> RunRecord:
         plain, preset = msgspec.json.decode(
             msgspec.json.encode([options, Settings.preset(options.settings.preset_name)])
         )
         return cls(FORMAT_VERSION, root, plain, chosen=_changed_keys(_dotted(plain["settings"]), _dotted(preset)))
 
     @classmethod
-    def read(cls, path: Path) -> "RunRecord | None":
+    def read(cls, path: Path) -> RunRecord | None:
         try:
             record = msgspec.json.decode(path.read_bytes(), type=cls)
             if record.chosen is None:
@@ -35,11 +35,11 @@ class RunRecord(Struct):
                 presets = msgspec.json.decode(Path(__file__).with_name("presets_v1.json").read_bytes())
                 settings = record.options["settings"]
                 record.chosen = _changed_keys(_dotted(settings), presets["default"] | presets[settings["preset"]])
-        except (OSError, KeyError, msgspec.DecodeError):
+        except OSError, KeyError, msgspec.DecodeError:
             return None
         return record
 
-    def is_same_run(self, other: "RunRecord") -> bool:
+    def is_same_run(self, other: RunRecord) -> bool:
         """Whether the user asked for the same. Settings left to the preset may differ between releases."""
         keys = {*(self.chosen or ()), *(other.chosen or ())}
         return self._request(keys) == other._request(keys)

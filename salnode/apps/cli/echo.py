@@ -77,12 +77,12 @@ def command(
             click.echo(encoder.encode(item if events or status else _line(item, parts)))
 
 
-def _close_on(stop: threading.Event, subscriber: "Subscriber") -> None:
+def _close_on(stop: threading.Event, subscriber: Subscriber) -> None:
     stop.wait()
     subscriber.close()
 
 
-def _received(receive: Callable[[float], Any], subscriber: "Subscriber", timeout: float | None) -> Iterator[Any]:
+def _received(receive: Callable[[float], Any], subscriber: Subscriber, timeout: float | None) -> Iterator[Any]:
     """Whatever `receive` gives, with a hint in the log when a silence has an evident cause."""
     last_s, hinted = time.monotonic(), None
     while not stopping.requested.is_set():
@@ -99,7 +99,7 @@ def _received(receive: Callable[[float], Any], subscriber: "Subscriber", timeout
             hinted = hint
 
 
-def _why_silent(subscriber: "Subscriber") -> str:
+def _why_silent(subscriber: Subscriber) -> str:
     live = [status for node, status in subscriber.statuses.items() if subscriber.silence_s(node) < _HINT_AFTER_S]
     if not live:
         return f"no node is heard at {' or '.join(subscriber.endpoints)}"
@@ -107,7 +107,7 @@ def _why_silent(subscriber: "Subscriber") -> str:
     return f"the live cameras are {', '.join(map(repr, cameras))}" if cameras else "the node is getting no frames"
 
 
-def _line(result: "Result", parts: tuple[str, ...]) -> dict[str, Any]:
+def _line(result: Result, parts: tuple[str, ...]) -> dict[str, Any]:
     from salnode.wire.messages.results import FRAME_FIELDS, PART_FIELDS
 
     keys = [*FRAME_FIELDS, "events", *(key for part in parts for key in PART_FIELDS[part])]

@@ -26,7 +26,7 @@ def _moment(_: click.Context, __: click.Parameter, text: str | None) -> datetime
         if text in ("today", "yesterday"):
             return datetime.combine(now - timedelta(days=text == "yesterday"), time()).astimezone()
         return datetime.fromisoformat(re.sub("Z$", "+00:00", text)).astimezone()
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise click.BadParameter(f"{text!r} is not like 2h, 7d, today, 2030-05-06 or 2030-05-06T18:30") from None
 
 
@@ -55,14 +55,14 @@ def command(folder: Path, as_json: bool, **filters: Any) -> None:
         rows = [("START", "SECONDS", "CAMERA", "KIND", "ZONES", "NOTES", "FILES")]
         rows += [_row(visit, folder) for visit in visits]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        click.echo("\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows))
+        click.echo("\n".join("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows))
     else:
         click.echo("no visits", err=True)
     if index.skipped:
         click.echo(f"lines of the log that could not be read: {index.skipped}", err=True)
 
 
-def _row(visit: "Visit", folder: Path) -> tuple[str, str, str, str, str, str, str]:
+def _row(visit: Visit, folder: Path) -> tuple[str, str, str, str, str, str, str]:
     return (
         f"{visit.start.astimezone():%Y-%m-%d %H:%M:%S}",
         f"{(visit.end - visit.start).total_seconds():.1f}" if visit.end else "open",

@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 from salnode.apps.node.counters import FrameCounters, StageTimes
 from salnode.wire.messages.frames import Frame
@@ -19,10 +19,8 @@ EXPIRE_S = 60.0
 FORGET_S = 600.0
 """How long its pace is remembered, so that a slow camera's second frame shows it to be slow."""
 
-State = TypeVar("State")
 
-
-class _Slot(Generic[State]):
+class _Slot[State]:
     def __init__(self, state: State, now_s: float) -> None:
         self.state = state
         self.waiting: Frame | None = None
@@ -44,7 +42,7 @@ class Turn(NamedTuple):
     arrived_s: float
 
 
-class Mailbox(Generic[State]):
+class Mailbox[State]:
     """Hands frames from the receiver to the workers: each worker's cameras in turn. A camera starts with the first.
 
     `new_state` makes what workers keep for a camera. A camera is lost after `lost_after_s` without a frame, or
@@ -190,7 +188,7 @@ class Mailbox(Generic[State]):
             self._queues[slot.worker].put(camera)
 
 
-def _status(slot: _Slot[State], now_s: float, elapsed_s: float) -> CameraStatus:
+def _status[State](slot: _Slot[State], now_s: float, elapsed_s: float) -> CameraStatus:
     rates = slot.counters.rates(elapsed_s)
     return CameraStatus(
         **slot.counters.totals(),

@@ -4,7 +4,6 @@ import itertools
 import logging
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import Generic, TypeVar
 
 from salnode.system.bounded_dict import BoundedDict
 from salnode.system.rate_limited_log import RateLimitedLog
@@ -12,11 +11,9 @@ from salnode.wire.messages.topics import MAX_NAME_BYTES
 
 MAX_STREAMS = 4096
 
-Sender = TypeVar("Sender", bound=Hashable)
-
 
 @dataclass
-class _Stream(Generic[Sender]):
+class _Stream[Sender: Hashable]:
     sender: Sender
     first_s: float
     last_s: float
@@ -25,7 +22,7 @@ class _Stream(Generic[Sender]):
     settled: bool = False
 
 
-class CameraNames(Generic[Sender]):
+class CameraNames[Sender: Hashable]:
     """The first live sender of a name has it, and the next has `NAME#2`, and so on.
 
     A sender is live while it is `connected` and not overdue. A newcomer takes the name over if its holder ends without

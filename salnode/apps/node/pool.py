@@ -179,7 +179,7 @@ class WorkerPool:
         if assignment.process is not to:
             try:
                 camera = self._call(assignment.process, FrameProcessor.take, assignment.name)
-            except (OSError, ValueError):  # its process has died, or its file of weights is gone
+            except OSError, ValueError:  # its process has died, or its file of weights is gone
                 self._journal.note_death(assignment.name)
                 camera = Camera(assignment.name, self._journal.progress(assignment.name))
             assignment.process = to

@@ -22,7 +22,7 @@ class Address:
     target: str = field(repr=False)
 
     @classmethod
-    def parse(cls, url: str, ports: dict[str, int], option: str) -> "Address":
+    def parse(cls, url: str, ports: dict[str, int], option: str) -> Address:
         """`ports` has each allowed scheme's usual port. A `ValueError` names `option`, and quotes nothing."""
         scheme, _, rest = url.partition("://")
         if scheme not in ports or len(url) > MAX_URL:

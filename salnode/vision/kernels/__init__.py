@@ -1,12 +1,10 @@
 """How salnode's inner loops are compiled."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numba
 import numpy as np
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Serial and free of the GIL, so that other threads can go on. Infinities keep their meaning.
 _OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
@@ -21,12 +19,12 @@ f32 = cast(Callable[[Any], float], np.float32)
 """A number that keeps a kernel's arithmetic in float32, where a bare literal would widen it."""
 
 
-def kernel(function: F) -> F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile `function` on first use, and keep the machine code on disk if anywhere is writable."""
     return _cached(function, "never")
 
 
-def substage(function: F) -> F:
+def substage[F: Callable[..., Any]](function: F) -> F:
     """A kernel that one stage's kernel calls. It is compiled as a part of that one, and not a second time by itself.
 
     A frame finds the caches cold, and then a call from Python costs as much as a small kernel's work.
@@ -34,13 +32,13 @@ def substage(function: F) -> F:
     return _cached(function, "always")
 
 
-def _cached(function: F, inline: str) -> F:
+def _cached[F: Callable[..., Any]](function: F, inline: str) -> F:
     try:
         return cast(F, numba.njit(cache=True, inline=inline, **_OPTIONS)(function))
     except RuntimeError:
         return cast(F, numba.njit(inline=inline, **_OPTIONS)(function))
 
 
-def inlined(function: F) -> F:
+def inlined[F: Callable[..., Any]](function: F) -> F:
     """Compile a small helper into the kernels that call it."""
     return cast(F, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))

@@ -25,6 +25,6 @@ put: Callable[[Array, int, Any], None] = intrinsic(_put)
 """`table[row] = record`, which numba would spell out byte by byte: slow to run, and seconds to compile."""
 
 
-def retyped(records: Array, dtype: "np.dtype[Any]") -> Array:
+def retyped(records: Array, dtype: np.dtype[Any]) -> Array:
     """A kernel's records under our own `dtype`. With the kernel's copy of it, each next call compares every field."""
     return np.ndarray(len(records), dtype, records)

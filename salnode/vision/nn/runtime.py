@@ -66,7 +66,7 @@ class Network:
         self._terms = np.concatenate(terms).astype(np.float32)
         self._starts = np.cumsum([(0, 0), *zip(map(len, weights), map(len, terms), strict=True)], axis=0)
 
-    def __reduce__(self) -> tuple[Callable[[Path], "Network"], tuple[Path]]:
+    def __reduce__(self) -> tuple[Callable[[Path], Network], tuple[Path]]:
         """A pipeline that moves to another process shares that one's copy."""
         return _shared, (self._path,)
 

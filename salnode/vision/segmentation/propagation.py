@@ -64,7 +64,7 @@ def _match(labels: Ints, before: Floats, lab: Floats, shifts: Ints) -> tuple[Int
     """Give each pixel the label of its best match. Also the flat indices of those that fit badly."""
     (height, width), margin = labels.shape, 0
     for shift in shifts.reshape(-1):
-        margin = max(margin, abs(shift))
+        margin = max(margin, abs(signed(shift)))
     margin += SEARCH
     light, red, yellow = _wide(before[0], margin), _wide(before[1], margin), _wide(before[2], margin)
     tags, pitch, pixels = _wide(labels.view(np.float32), margin), light.shape[1], height * width

@@ -1,11 +1,10 @@
 """What all bodies share: plain msgpack maps with a version."""
 
-from typing import Any, TypeVar
+from typing import Any
 
 import msgpack
 import msgspec
 
-T = TypeVar("T")
 Buffer = bytes | memoryview
 VERSION = 1
 MAX_DEPTH = 32
@@ -46,7 +45,7 @@ def unpack_map(data: Buffer, limit: int, what: str) -> dict[str, Any]:
     return fields
 
 
-def convert(fields: dict[str, Any], kind: type[T], what: str) -> T:
+def convert[T](fields: dict[str, Any], kind: type[T], what: str) -> T:
     """Check the types of unpacked keys, ignoring unknown ones."""
     try:
         return msgspec.convert(fields, kind)
@@ -54,7 +53,7 @@ def convert(fields: dict[str, Any], kind: type[T], what: str) -> T:
         raise ValueError(f"{what} is wrong: {error}") from None
 
 
-def decode(data: Buffer, kind: type[T]) -> T:
+def decode[T](data: Buffer, kind: type[T]) -> T:
     """A node's body straight into `kind`, skipping other keys, or `ValueError`."""
     try:
         return msgspec.msgpack.decode(data, type=kind)

@@ -33,7 +33,7 @@ class Depth(NamedTuple):
     data: Buffer
 
     @classmethod
-    def of(cls, metres: Array | None, millimetres: Array | None) -> "Depth | None":
+    def of(cls, metres: Array | None, millimetres: Array | None) -> Depth | None:
         """From at most one of the two. Its data may be a view."""
         if metres is None and millimetres is None:
             return None

@@ -58,7 +58,7 @@ class Frame(Struct, frozen=True, eq=False):
     def nbytes(self) -> int:
         return len(self.pixels) + (len(self.depth.data) if self.depth else 0)
 
-    def with_depth(self, depth: Depth | None) -> "Frame":
+    def with_depth(self, depth: Depth | None) -> Frame:
         """A copy, or `ValueError` if the depth is wrong or does not fit."""
         if depth:
             depth.check(self.width, self.height)

@@ -26,7 +26,7 @@ class HistoryRequest(NamedTuple):
         return HISTORY + f"{self.run},{self.after},{within},{secrets.token_hex(4)}/".encode()
 
     @classmethod
-    def parse(cls, subscription: bytes) -> "HistoryRequest | None":
+    def parse(cls, subscription: bytes) -> HistoryRequest | None:
         found = _REQUEST.fullmatch(subscription)
         return cls(found[1].decode(), int(found[2]), int(found[3]) if found[3] else None) if found else None
 

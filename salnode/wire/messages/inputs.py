@@ -43,7 +43,7 @@ class Input(NamedTuple):
     rgb: bool
 
     @classmethod
-    def parse(cls, text: str, format: str = "salnode", rgb: bool = False) -> "Input":
+    def parse(cls, text: str, format: str = "salnode", rgb: bool = False) -> Input:
         """Read `ENDPOINT[,format=NAME][,name=CAMERA][,rgb|,bgr]`. The arguments hold where it says nothing."""
         place, *options = text.split(",")
         name = None

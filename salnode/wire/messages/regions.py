@@ -22,7 +22,7 @@ def pack_regions(table: RegionTable) -> Raw:
 
 
 @lru_cache(maxsize=64)
-def _layout(names: tuple[str, ...]) -> tuple[bytes, "np.dtype[np.void]", "np.dtype[np.void]"]:
+def _layout(names: tuple[str, ...]) -> tuple[bytes, np.dtype[np.void], np.dtype[np.void]]:
     """A region of zeros; where its importance, factors, area and box are in that; and the same as a row of floats."""
     key = msgspec.msgpack.encode
     factors = [key(name) + _FLOAT for name in names]

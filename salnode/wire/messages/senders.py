@@ -142,7 +142,7 @@ def _json_header(parts: Sequence[Buffer], key: str) -> dict[str, Any]:
         raise ValueError(f"the first part is not a JSON header of at most {MAX_HEADER_BYTES >> 10} KiB")
     try:
         fields = json.loads(str(parts[0], "utf-8"))  # as the senders write it, NaN included
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         raise ValueError("the first part is not JSON") from None
     if not isinstance(fields, dict) or key not in fields:
         raise ValueError(f"the header has no `{key}`")
@@ -165,6 +165,6 @@ def _array_layout(fields: dict[str, Any]) -> dict[str, Any]:
 def _meta(key: str, value: Any) -> dict[str, Any]:
     try:
         pack({key: value})
-    except (OverflowError, UnicodeEncodeError):  # JSON has numbers and text that msgpack has not
+    except OverflowError, UnicodeEncodeError:  # JSON has numbers and text that msgpack has not
         value = json.dumps(value)
     return {key: value}

@@ -112,6 +112,6 @@ def _read(file: Path) -> tuple[bytes, bytes | None]:
                 return public, secret
     except OSError as error:
         raise ValueError(f"{file}: {error.strerror or 'it is not a file'}") from None
-    except (ValueError, IndexError):
+    except ValueError, IndexError:
         pass
     raise ValueError(f"{file} is not a ZeroMQ key file")

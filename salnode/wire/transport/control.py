@@ -92,7 +92,7 @@ class Control:
         *,
         keys: str | Path | None = None,
         insecure: bool = False,
-    ) -> "Control":
+    ) -> Control:
         """The control socket of the node that publishes at `node`, as its next status gives it."""
         for status in statuses(node, time.monotonic() + timeout_s, Security(keys, insecure)):
             return cls(reachable_control(status.control, node), timeout_s, keys=keys, insecure=insecure)

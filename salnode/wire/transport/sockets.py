@@ -87,7 +87,7 @@ class Sockets:
             self._curve.close()
         self._context.term()
 
-    def __enter__(self) -> "Sockets":
+    def __enter__(self) -> Sockets:
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -108,7 +108,7 @@ class Sockets:
         return reports
 
 
-def _load_curve(folder: str | Path) -> "Curve":
+def _load_curve(folder: str | Path) -> Curve:
     """The authenticator brings asyncio with it, which a program without keys need not load."""
     from salnode.wire.security.curve import Curve
     from salnode.wire.security.keys import KeyFolder
