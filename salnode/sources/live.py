@@ -100,8 +100,7 @@ class NetworkCamera(Live):
         self._url, self._may_be_file = url, url.startswith("http")
 
     def _connect(self) -> InputContainer:
-        container = open_container(self._url, QUICK_START | dict(self._options), timeout_s=LONGEST_SILENCE_S + 1)
-        return container
+        return open_container(self._url, QUICK_START | dict(self._options), timeout_s=LONGEST_SILENCE_S + 1)
 
     def _reason(self, fault: Exception | None) -> str:
         refused = isinstance(fault, av.error.HTTPUnauthorizedError)

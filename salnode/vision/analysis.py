@@ -95,12 +95,5 @@ def _carry(
     labels, pieces = propagate(labels, before, lab, shifts)
     table, members, fits = carry_targets(table, members, logits, pieces, needed)
     fits &= len(pieces.source) <= MAX_REGIONS
-    return (
-        fits,
-        lab,
-        shifts,
-        labels,
-        table,
-        members,
-        (pieces.labels, pieces.geometry.bounds, pieces.areas, pieces.source),
-    )
+    regions = pieces.labels, pieces.geometry.bounds, pieces.areas, pieces.source
+    return fits, lab, shifts, labels, table, members, regions

@@ -49,7 +49,7 @@ def find_bodies(depth_m: Floats) -> Ints:
     _, labels, statistics, _ = cv2.connectedComponentsWithStats(_smooth(inverse, noise), connectivity=4)
     kept = statistics[:, cv2.CC_STAT_AREA] >= SMALLEST_BODY
     kept[0] = False
-    return _grown((kept.cumsum() * kept).astype(np.int32).take(labels), inverse)[2:-2, 2:-2]
+    return _grown((kept.cumsum() * kept).astype(np.int32).take(np.asarray(labels, np.int32)), inverse)[2:-2, 2:-2]
 
 
 @kernel
