@@ -47,8 +47,10 @@ class Analysis:
         segments = segment(cues.guided_lab, settings.segmentation, cues.planes.carried)
         scene = Scene(segments, settings.ranking, cues.planes, cues.maps, sought, visitors)
         ranked = rank_regions(scene, settings.weights)
-        by_heads = settings.ranking.unit == "heads" and "face" in ranked.names
-        targets = head_targets(scene, ranked, cues.heads) if by_heads else find_targets(scene, ranked)
+        if settings.ranking.unit == "heads" and "face" in ranked.names:
+            targets = head_targets(scene, ranked, cues.heads)
+        else:
+            targets = find_targets(scene, ranked, settings.tracking.enabled)
         report = Report(frame_size, ranked, segments.labels, segments.geometry.bounds, scene.areas)
         return cls(cues.image_bgr, cues.lab, scene, ranked, targets, report)
 

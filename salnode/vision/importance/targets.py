@@ -84,8 +84,8 @@ def to_logit(chance: float) -> float:
     return math.log(chance / (1 - chance))
 
 
-def find_targets(scene: Scene, ranked: Ranked) -> Targets:
-    """The regions or objects that stand out."""
+def find_targets(scene: Scene, ranked: Ranked, tracked: bool = True) -> Targets:
+    """The regions or objects that stand out. Spare ones are of use if they are `tracked`, or some may be ignored."""
     ranking, planes, by_change = scene.ranking, scene.planes, scene.planes.change is not None
     table, members = _find_targets(
         scene.segments,
@@ -101,7 +101,7 @@ def find_targets(scene: Scene, ranked: Ranked) -> Targets:
         not by_change and planes.bodies is None,
         CHANGE if by_change else -1 if planes.motion is None else MOTION,
         ranked.names.index("gaze") if "gaze" in ranked.names else -1,
-        ranking.fixations + SPARE_TARGETS,
+        ranking.fixations + (SPARE_TARGETS if tracked or planes.ignored is not None else 0),
     )
     if planes.ignored is None:
         return Targets(retyped(table, TARGET), members)
