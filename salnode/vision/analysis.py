@@ -74,7 +74,7 @@ class Analysis:
             if not network:
                 self.traced = energy_contours(self.image_bgr, self.scene, settings)
             elif self.earlier:
-                self.traced = carried_contours(*self.earlier, self.lab, settings)
+                self.traced, self.earlier = carried_contours(*self.earlier, self.lab, settings), None
             else:
                 self.traced = fitted_contours(network, self.lab, self.scene, settings)
         return self.traced

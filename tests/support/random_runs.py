@@ -61,14 +61,15 @@ def cases(first_seed, count):
 
 
 def film(rng, width, height):
-    """Four frames of noise, blocks or one colour: the picture, two shifts of it, and its negative."""
+    """Five frames of noise, blocks or one colour: the picture, a slight shift, two more shifts, and its negative."""
     grain = rng.choice([1, 2, 5, 20, 10_000])
     blocks = rng.integers(256, size=(math.ceil(height / grain), math.ceil(width / grain), 3), dtype=np.uint8)
     picture = cv2.resize(blocks, (width, height), interpolation=cv2.INTER_NEAREST)
     if rng.random() < 0.3:
         picture = np.where(picture > 127, 255, 0).astype(np.uint8)
     shifts = rng.integers(-1 - max(width, height) // 8, 2 + max(width, height) // 8, (2, 2))
-    return [picture, *(np.roll(picture, shift, (0, 1)) for shift in shifts), 255 - picture]
+    slight = rng.integers(-1, 2, 2)
+    return [picture, *(np.roll(picture, shift, (0, 1)) for shift in (slight, *shifts)), 255 - picture]
 
 
 def run(seed, preset, changes, size):

@@ -7,7 +7,7 @@ import pytest
 
 import salnode
 from salnode.settings.sections import Weights
-from salnode.vision import pipeline
+from salnode.vision import analysis
 from salnode.wire.messages.results import pack_part, unpack_result
 from tests.support.scenes import BLUE, GREEN, RED, Film, at, carpet, discs
 
@@ -16,9 +16,9 @@ SCENE = discs((140, 140, 45, RED), (480, 180, 45, BLUE), on=carpet())
 
 @pytest.mark.parametrize("preset", ["default", "monitor"])
 def test_a_still_scene_is_analysed_about_once_a_second(preset, monkeypatch):
-    film, calls, segment = Film(preset), [], pipeline.segment
+    film, calls, segment = Film(preset), [], analysis.segment
     film.play(SCENE, 1, noise=4)
-    monkeypatch.setattr(pipeline, "segment", lambda *arguments: calls.append(1) or segment(*arguments))
+    monkeypatch.setattr(analysis, "segment", lambda *arguments: calls.append(1) or segment(*arguments))
     shown = film.play(SCENE, 3, noise=4)
     assert 2 <= len(calls) <= 4
     assert all(result.regions and result.contours and result.labels.size for _, result in shown)

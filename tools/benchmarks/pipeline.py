@@ -35,12 +35,13 @@ STAGES = {
     "features": ["cues.extractor:CueExtractor._guided_lab", "segmentation.pixel_features"],
     "samples, density, hierarchy": ["segmentation.cluster_samples"],
     "regions, clean-up": ["segmentation.regions_of"],
-    "statistics, objects": ["pipeline.Scene"],
-    "factors": ["pipeline.rank_regions"],
-    "targets": ["pipeline.find_targets", "pipeline.head_targets"],
+    "statistics, objects": ["analysis.Scene"],
+    "factors": ["analysis.rank_regions"],
+    "targets": ["analysis.find_targets", "analysis.head_targets"],
+    "regions and targets, carried": ["analysis:Analysis.carried"],
     "tracks, gaze": ["pipeline:Attention.track", "pipeline:Attention.gaze", "pipeline:EventDetector.step"],
     "contours": ["pipeline:Pipeline._contours"],
-    "result": ["pipeline:Report.regions", "pipeline:Report.path", "pipeline:Report.labels"],
+    "result": ["report:Report.regions", "report:Report.path", "report:Report.labels"],
 }
 Job = Callable[[int], object]
 
