@@ -60,7 +60,7 @@ class Analysis:
         if not planes.can_be_carried or image_bgr.shape[1] < BLOCK_WIDTH:
             return None
         known = self.lab, self.scene.open_labels, self.ranked.logits, table, members, self.scene.ranking.fixations
-        fits, lab, shifts, labels, table, members, pieces = _carry(image_bgr, flow, *known)
+        fits, lab, shifts, labels, table, members, pieces = carry(image_bgr, flow, *known)
         if not fits:
             return None
         scene, report = copy(self.scene), Report(self.report.sizes[0], self.ranked, *pieces)
@@ -81,7 +81,7 @@ class Analysis:
 
 
 @kernel
-def _carry(
+def carry(
     image_bgr: Bytes,
     flow: Floats,
     before: Floats,

@@ -13,6 +13,7 @@ from numba.core import event
 
 from salnode.settings import PRESETS, Settings
 from salnode.system.children import cores, end_with_parent
+from salnode.vision.analysis import carry
 from salnode.vision.cues.background import Occupancy
 from salnode.vision.cues.extractor import CueExtractor
 from salnode.vision.cues.motion import STILL
@@ -24,6 +25,7 @@ from salnode.vision.tracking.tracker import Tracker
 _FRAMES = np.full((5, 120, 160, 3), 128, np.uint8)
 for _step in range(1, len(_FRAMES)):
     _FRAMES[_step, 50:70, 40 + 2 * _step : 60 + 2 * _step] = (0, 0, 255)
+_NO_TARGETS = Targets(np.zeros(0, TARGET), np.zeros((0, 1), np.uint8))
 _PRECOMPILE = "import sys; sys.path[:] = sys.argv[1:]; from salnode.vision.warmup import precompile; precompile()"
 
 
@@ -64,6 +66,7 @@ def precompile() -> None:
     _exercise_tracker()
     for name in PRESETS:
         _exercise_cues(Settings.preset(name))
+    _exercise_carrying()
     for name in ("published", "faces"):
         _exercise(Settings.preset(name))
 
@@ -78,9 +81,15 @@ def _exercise_cues(settings: Settings) -> None:
 
 def _exercise_tracker() -> None:
     tracker, settings, labels = Tracker(0), Settings().tracking, np.zeros((1, 1), np.int32)
-    nothing, turned = Targets(np.zeros(0, TARGET), np.zeros((0, 1), np.uint8)), tracker.turned_shifts(None, (1, 1))
-    tracker.step(nothing, -1, Planes(), labels, turned, STILL.camera, None, 0.04, settings)
+    turned = tracker.turned_shifts(None, (1, 1))
+    tracker.step(_NO_TARGETS, -1, Planes(), labels, turned, STILL.camera, None, 0.04, settings)
     tracker.rank(Planes(), labels, 0.04, settings, np.zeros(0, np.int64), 1)
+
+
+def _exercise_carrying() -> None:
+    image, flow, size = _FRAMES[0], np.zeros((1, 1, 2), np.float32), _FRAMES.shape[1:3]
+    regions = np.zeros((3, *size), np.float32), np.zeros(size, np.int32), np.zeros(1, np.float32)
+    carry(image, flow, *regions, *_NO_TARGETS, 1)
 
 
 class _FirstCompile(event.Listener):  # type: ignore[misc]

@@ -23,7 +23,7 @@ def test_frames_keep_their_times_and_colours_in_a_form_that_browsers_play(tmp_pa
     assert [disc_centre(frame.image()) for frame in frames] == [(30 + 10 * n, 40) for n in range(5)]
     assert frames[0].image()[40, 30].tolist() == pytest.approx(RED, abs=5)
     with av.open(f"file:{path}") as file:
-        assert (file.streams[0].codec_context.name, file.streams[0].pix_fmt) == ("h264", "yuv420p")
+        assert (file.streams[0].codec_context.name, file.streams[0].codec_context.pix_fmt) == ("h264", "yuv420p")
     assert path.read_bytes().index(b"moov") < path.read_bytes().index(b"mdat")
 
 
