@@ -98,7 +98,7 @@ class _FirstCompile(event.Listener):  # type: ignore[misc]
 
     def on_start(self, _: Any) -> None:
         if not self._begun:
-            logging.getLogger(__name__).info("compiling for this processor, which takes about half a minute")
+            logging.getLogger(__name__).info("compiling for this processor, which takes up to a minute")
             if self._parallel and cores() > 1:
                 self._stack.enter_context(_compiler_process())
         self._begun = True

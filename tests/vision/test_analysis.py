@@ -79,3 +79,13 @@ def test_any_frame_can_be_the_first_with_contours_or_the_last_before_steering(fr
     assert result.contours and film.pipeline.hold(box=thing.box) == thing.id
     time, result = film.play(walk, 0.2)[-1]
     assert result.gaze == at(result, *place(time), 45) and result.steering.found == thing.id
+
+
+def test_dropped_frames_make_no_more_work_for_the_others(segmented):
+    def work(steps):
+        pipeline, before = Film().pipeline, len(segmented)
+        for step in steps:
+            pipeline.process(walk(step / 60), round(step / 30 * 1e9))
+        return len(segmented) - before
+
+    assert work(step for step in range(36) if step % 5 in (0, 1, 3)) <= work(range(36))

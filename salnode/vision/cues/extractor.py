@@ -1,6 +1,7 @@
 """What is known at each pixel before there are regions: fitted models, earlier frames, depth, and zones to ignore."""
 
 import math
+from collections import deque
 from typing import NamedTuple
 
 import cv2
@@ -32,6 +33,9 @@ REFRESH_S = 1.0
 CARRY_S, MOST_CARRIED, FAST_CAMERA_S = 0.07, 2, 0.05
 """Frames this soon after the networks ran, up to so many, take their results, carried along the flow; but only if
 frames come at least as often as the last."""
+RECENT_GAPS = 4
+"""How often they come is the shortest of so many gaps. Otherwise a busy node that drops one would have more to do for
+the next, and so drop more."""
 ALONE_S = 1.5
 """A frame this long after the last has no past to be blended with, and is treated as a still."""
 CLOSER = 4
@@ -107,6 +111,7 @@ class CueExtractor:
         self._chosen: tuple[object, ...] = ()
         self._heads: list[faces.Head] = []
         self._fitted: Floats | None = None
+        self._gaps_s: deque[float] = deque(maxlen=RECENT_GAPS)
         self._carried_s = 0.0
         """How long before the last frame the networks ran."""
         self._uncompared_s, self._unanalysed_s, self._was_quiet = 0.0, 0.0, False
@@ -178,9 +183,10 @@ class CueExtractor:
         elapsed_s, stale, self._unanalysed_s, self._stale = self._unanalysed_s, self._stale, 0.0, False
         motion = self._motion.step(image_bgr, elapsed_s, tracking.half_life_s) if self._follows_motion else Motion()
         follows_on = not stale and (not motion.sudden if self._follows_motion else bool(found and not found.ego.cut))
+        self._gaps_s.append(math.inf if stale else elapsed_s)
         if (
             follows_on
-            and elapsed_s <= FAST_CAMERA_S
+            and min(self._gaps_s) <= FAST_CAMERA_S
             and self._carried_s + elapsed_s <= min(CARRY_S, (MOST_CARRIED + 0.5) * elapsed_s)
         ):
             self._carry(motion, size)
