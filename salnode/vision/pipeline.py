@@ -153,7 +153,7 @@ class Pipeline:
     def _analyse(self, shrunk: Shrunk, followed: Followed, depth: Floats | None, depth_width: int) -> Analysis:
         """Where the networks' results were carried over, so is the rest, if it fits."""
         attention, flow = self._attention, followed.motion.flow
-        may_carry = followed.carried and depth is None and not attention.holds
+        may_carry = followed.carried and not attention.holds
         if may_carry and flow is not None and (carried := self._analysis.carried(shrunk.image_bgr, flow)):
             return carried
         cues = self._extractor.extract(shrunk, followed, depth, depth_width)

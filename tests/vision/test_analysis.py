@@ -57,13 +57,12 @@ def test_a_small_thing_that_outruns_the_flow_is_found_afresh():
     assert all(at(result, *place(time, 900), 12) for time, result in shown)
 
 
-@pytest.mark.parametrize("cause", ["zone", "depth", "hold", "slow camera"])
+@pytest.mark.parametrize("cause", ["zone", "hold", "slow camera"])
 def test_nothing_is_carried_that_rests_on_more_than_the_last_picture(cause, segmented):
     film = Film(changes={"camera.ignore": [(0, 0.8, 1, 0.2)]} if cause == "zone" else {})
-    more = {"depth_m": np.full((120, 160), 2, np.float32)} if cause == "depth" else {}
     for step in range(6):
         time = step / (10 if cause == "slow camera" else 30)
-        result = film.pipeline.process(walk(time), round(1e9 * time), **more)
+        result = film.pipeline.process(walk(time), round(1e9 * time))
         if cause == "hold" and not step:
             film.pipeline.hold(result.path[0].id)
     assert len(segmented) == 6
@@ -89,3 +88,12 @@ def test_dropped_frames_make_no_more_work_for_the_others(segmented):
         return len(segmented) - before
 
     assert work(step for step in range(36) if step % 5 in (0, 1, 3)) <= work(range(36))
+
+
+def test_a_carried_frame_has_the_range_of_its_own_depth(segmented):
+    pipeline = Film().pipeline
+    for step in range(9):
+        disc = discs((*place(step / 30), 45, (1, 1, 1)), on=np.zeros((480, 640, 3), np.uint8))[..., 0] > 0
+        result = pipeline.process(walk(step / 30), round(step / 30 * 1e9), depth_m=np.where(disc, 2 - step / 20, 4))
+        assert at(result, *place(step / 30), 45).range_m == pytest.approx(2 - step / 20)
+    assert len(segmented) <= 4

@@ -39,3 +39,12 @@ def quiet(frame: Array) -> Iterator[Array]:
 
 def noisy(frame: Array, rng: np.random.Generator) -> Array:
     return cv2.add(frame, SENSOR_NOISE * rng.standard_normal(frame.shape, np.float32), dtype=cv2.CV_8U)
+
+
+def depth_mm(width: int, height: int) -> Array:
+    """Six boxes on a floor, with a sensor's noise. It has the cost of real depth, and matches no picture."""
+    rng = np.random.default_rng(0)
+    depth = np.repeat(1000 / np.linspace(0.2, 1, height)[:, None], width, axis=1)
+    for x, y in (rng.uniform(0.1, 0.7, (6, 2)) * (width, height)).astype(int):
+        depth[y : y + height // 5, x : x + width // 8] = depth[y + height // 5, 0]
+    return rng.normal(depth, depth / 1000).astype(np.uint16)

@@ -1,6 +1,6 @@
 """Time a frame through each interface: every preset and size, raw and JPEG, on photos, blank frames and noise.
 
-    python -m tools.benchmarks.interfaces VIDEO [--interface NAME] [--preset NAME] [--size WxH]
+    python -m tools.benchmarks.interfaces VIDEO [--interface NAME] [--preset NAME] [--size WxH] [--depth]
 
 One frame is under way at a time, and the sender has it ready-encoded. The interfaces take turns on each kind of frame.
 
@@ -35,10 +35,12 @@ from salnode.arrays import Array
 from salnode.settings import PRESETS
 from salnode.vision.pipeline import needed_size
 from salnode.vision.warmup import warm_up
+from salnode.wire.messages.depth import Depth
 from salnode.wire.messages.frames import Frame, Header, describe_frame
 from salnode.wire.messages.pixels import compress, decode_frame
 from tests.support.chromium import page_address
 from tests.support.processes import Process
+from tools.benchmarks.clips import depth_mm
 from tools.benchmarks.common import footage, resized, table
 from tools.benchmarks.viewer import acknowledge
 from tools.benchmarks.wire import JPEG_QUALITY, PATIENCE_S, PERIOD_NS, Node, next_result, next_status, running_node
@@ -68,31 +70,33 @@ def pictures_of(content: str, photos: Sequence[Array], size: tuple[int, int]) ->
     return [rng.integers(256 if content == "noise" else 1, size=shape, dtype=np.uint8) for _ in photos]
 
 
-def make_clip(pictures: Sequence[Array], encoding: str, folder: Path) -> Clip:
+def make_clip(pictures: Sequence[Array], encoding: str, folder: Path, with_depth: bool) -> Clip:
     header, frames, files = Header(0, 0, encoding, *pictures[0].shape[1::-1]), [], []
+    depth = Depth.of(None, depth_mm(*pictures[0].shape[1::-1]) if with_depth else None)
     for number, picture in enumerate(pictures):
         if encoding == "jpeg":
             ending, sent = ".jpg", (saved := compress(picture, "jpeg", JPEG_QUALITY))
         else:
             ending, sent, saved = ".bmp", picture.tobytes(), cv2.imencode(".bmp", picture)[1]
-        frames.append(describe_frame("camera", header, sent))
+        frames.append(describe_frame("camera", header, sent).with_depth(depth))
         files.append(folder / f"{number}{ending}")
         files[-1].write_bytes(saved)
     return Clip(frames, tuple(files))
 
 
-def median_ms(work: Callable[[Frame], object], clip: Clip) -> float:
-    """The clip is played forwards and then backwards."""
+def mean_ms(work: Callable[[Frame], object], clip: Clip) -> float:
+    """The clip is played forwards and then backwards. A median would miss the frames that run the networks."""
     times = []
     for frame in clip.frames + clip.frames[::-1]:
         started = time.perf_counter()
         work(frame)
         times.append(1000 * (time.perf_counter() - started))
-    return statistics.median(times)
+    return statistics.mean(times)
 
 
 def send(node: Node, frame: Frame) -> None:
-    node.camera.send_encoded(Header(0, next(_stamps), frame.header.encoding, frame.width, frame.height), frame.pixels)
+    header = Header(0, next(_stamps), frame.header.encoding, frame.width, frame.height)
+    node.camera.send_encoded(header, frame.pixels, depth=frame.depth)
 
 
 @contextmanager
@@ -100,7 +104,12 @@ def python() -> Iterator[Interface]:
     def interface(preset: str, clip: Clip) -> float:
         pipeline, size = Pipeline(Settings.preset(preset)), (clip.frames[0].width, clip.frames[0].height)
         needed = needed_size(*size, pipeline.settings)
-        return median_ms(lambda one: pipeline.process(decode_frame(one, needed), next(_stamps), frame_size=size), clip)
+
+        def process(frame: Frame) -> None:
+            depth_m = frame.depth.metres() if frame.depth else None
+            pipeline.process(decode_frame(frame, needed), next(_stamps), frame_size=size, depth_m=depth_m)
+
+        return mean_ms(process, clip)
 
     yield interface
 
@@ -111,7 +120,7 @@ def wire() -> Iterator[Interface]:
 
         def interface(preset: str, clip: Clip) -> float:
             results.control().set({"preset": preset})
-            return median_ms(lambda frame: (send(node, frame), next_result(results)), clip)
+            return mean_ms(lambda frame: (send(node, frame), next_result(results)), clip)
 
         next_status(results)
         yield interface
@@ -132,7 +141,7 @@ def viewer() -> Iterator[Interface]:
 
     def interface(preset: str, clip: Clip) -> float:
         subscriber.control().set({"preset": preset})
-        return median_ms(lambda frame: run(asyncio.wait_for(shown(frame), PATIENCE_S)), clip)
+        return mean_ms(lambda frame: run(asyncio.wait_for(shown(frame), PATIENCE_S)), clip)
 
     with ExitStack() as stack:
         node = stack.enter_context(running_node("default", "--workers", "1"))
@@ -169,7 +178,11 @@ INTERFACES = {"python": python, "wire": wire, "viewer": viewer, "analyze": analy
 @click.option("--preset", "presets", multiple=True, default=list(PRESETS), type=click.Choice(list(PRESETS)))
 @click.option("--size", "sizes", multiple=True, default=SIZES, type=click.Choice(SIZES))
 @click.option("--frames", default=12, show_default=True, help="The length of each clip, which is played twice.")
-def main(video: Path, names: Sequence[str], presets: Sequence[str], sizes: Sequence[str], frames: int) -> None:
+@click.option("--depth", is_flag=True, help="Each frame has depth of its own size. Folders have none for `analyze`.")
+def main(
+    video: Path, names: Sequence[str], presets: Sequence[str], sizes: Sequence[str], frames: int, depth: bool
+) -> None:
+    names = [name for name in names if not (depth and name == "analyze")]
     cv2.setNumThreads(1)
     photos, times = list(islice(footage(video), frames)), {}
     if not photos:
@@ -180,7 +193,7 @@ def main(video: Path, names: Sequence[str], presets: Sequence[str], sizes: Seque
         folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
         for size, content, (form, encoding) in product(sizes, CONTENTS, ENCODINGS.items()):
             width, height = map(int, size.split("x"))
-            clip = make_clip(pictures_of(content, photos, (width, height)), encoding, folder)
+            clip = make_clip(pictures_of(content, photos, (width, height)), encoding, folder, depth)
             for preset, name in product(presets, names):
                 times[name, size, form, preset, content] = interfaces[name](preset, clip)
 

@@ -121,9 +121,9 @@ def latency(node: Node, frames: list[Array], settings: Settings, seconds: float)
             index = tick // 2
             work, times = (round_trip, wire_ms) if tick % 2 else (pipeline.process, direct_ms)
             times.append(time_ms(work, frames[index % len(frames)], index * PERIOD_NS))
-    direct, wire = statistics.median(direct_ms), statistics.median(wire_ms)
-    show(f"`process`, at {FPS} frames a second (median)", f"{direct:.2f} ms")
-    show("send to result, raw frames (median)", f"{wire:.2f} ms")
+    direct, wire = statistics.mean(direct_ms), statistics.mean(wire_ms)
+    show(f"`process`, at {FPS} frames a second (mean)", f"{direct:.2f} ms")
+    show("send to result, raw frames (mean)", f"{wire:.2f} ms")
     show("  more than `process`", f"{wire - direct:.2f} ms")
 
 
@@ -143,7 +143,7 @@ def flood(node: Node, frames: list[Array], seconds: float) -> None:
             if len(ages_ms) % 50 == 0:
                 memory_mb.append(resident_mb(node.process))
         received = next_status(results).received - before.received
-    show(f"a result's age, {FLOOD_FPS} frames a second offered (median)", f"{statistics.median(ages_ms):.1f} ms")
+    show(f"a result's age, {FLOOD_FPS} frames a second offered (mean)", f"{statistics.mean(ages_ms):.1f} ms")
     show("  frames received, and results", f"{received / seconds:.0f} and {len(ages_ms) / seconds:.0f} a second")
     show("  the node's memory, at most", f"{max(memory_mb):.0f} MB")
 

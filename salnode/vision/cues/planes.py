@@ -38,5 +38,5 @@ class Planes:
 
     @property
     def can_be_carried(self) -> bool:
-        """Whether the regions move with the picture. Zones stay, and change, heads and depth are found anew."""
-        return self.ignored is None and self.change is None and self.face is None and self.nearness is None
+        """Whether the regions move with the picture. Zones stay, and change and heads are found anew."""
+        return self.ignored is None and self.change is None and self.face is None
