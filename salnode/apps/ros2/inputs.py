@@ -7,7 +7,7 @@ from typing import Any
 
 from geometry_msgs.msg import PoseStamped
 from rclpy.node import Node
-from rclpy.qos import qos_profile_sensor_data
+from rclpy.qos import QoSProfile, ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, Imu
 
 from salnode.apps.ros2.diagnostics import Problems
@@ -21,6 +21,7 @@ from salnode.wire.messages.frames import Header, Quaternion
 
 PATIENCE_S = 0.1
 """How long a frame waits for its depth and its orientation."""
+_RELIABLE = QoSProfile(depth=qos_profile_sensor_data.depth, reliability=ReliabilityPolicy.RELIABLE)
 _PICTURES = {"sensor_msgs/msg/Image": Image, "sensor_msgs/msg/CompressedImage": CompressedImage}
 _ORIENTATIONS = {"sensor_msgs/msg/Imu": Imu, "geometry_msgs/msg/PoseStamped": PoseStamped}
 
@@ -36,18 +37,20 @@ class _Topic:
         self._subscription: Any = None
 
     def discover(self) -> None:
-        offered = {info.topic_type for info in self._node.get_publishers_info_by_topic(self.name)}
+        publishers = self._node.get_publishers_info_by_topic(self.name)
+        offered = {info.topic_type for info in publishers}
         usable = [kind for name, kind in self._types.items() if name in offered]
         self.published = bool(usable)
         if offered and not usable:
             self._problems.report(f"{self.name} is a {min(offered)}, not a {' or a '.join(self._types)}")
-        if usable and not (self._subscription and self._subscription.msg_type in usable):
-            if self._subscription:
-                self._node.destroy_subscription(self._subscription)
+        # A picture goes in many packets, and at best effort is lost with any one of them, even within one machine.
+        reliable = all(info.qos_profile.reliability == ReliabilityPolicy.RELIABLE for info in publishers)
+        qos, old = _RELIABLE if reliable else qos_profile_sensor_data, self._subscription
+        if usable and not (old and old.msg_type in usable and old.qos_profile.reliability == qos.reliability):
+            if old:
+                self._node.destroy_subscription(old)
             take = self._problems.guarded(self.name, self._take)
-            self._subscription = self._node.create_subscription(
-                usable[0], self._own_name, take, qos_profile_sensor_data
-            )
+            self._subscription = self._node.create_subscription(usable[0], self._own_name, take, qos)
 
 
 class Inputs:

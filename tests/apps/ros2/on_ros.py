@@ -11,6 +11,7 @@ import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from geometry_msgs.msg import PointStamped, PoseArray, PoseWithCovariance
+from rclpy.qos import ReliabilityPolicy, qos_profile_sensor_data
 from sensor_msgs.msg import Image, RegionOfInterest
 from std_msgs.msg import Int64
 from visualization_msgs.msg import Marker, MarkerArray
@@ -220,3 +221,16 @@ def test_detections_fit_the_definitions_of_vision_msgs(monkeypatch):
     [one] = messages.detections(Result(camera="a", seq=0, stamp_ns=0, width=99, height=99, path=[person])).detections
     assert (one.id, one.bbox.center.position.x, one.bbox.center.position.y, one.bbox.size_y) == ("7", 25, 40, 40)
     assert (one.results[0].hypothesis.class_id, one.results[0].pose.pose.position.z) == ("person", 2)
+
+
+def test_it_subscribes_as_reliably_as_every_publisher_allows(ros):
+    def subscribed(reliability):
+        found = robot.node.get_subscriptions_info_by_topic("/choosy/image")
+        return [one.qos_profile.reliability for one in found] == [reliability]
+
+    flags = "--no-node", "--frames", free_endpoint(), "--results", free_endpoint(), "--ros-args", "-r", "__ns:=/choosy"
+    with Robot("/choosy") as robot, Process("ros2", *flags):
+        robot.publisher("image", Image)
+        robot.until(lambda: subscribed(ReliabilityPolicy.RELIABLE), "a reliable subscription")
+        robot.node.create_publisher(Image, "image", qos_profile_sensor_data)
+        robot.until(lambda: subscribed(ReliabilityPolicy.BEST_EFFORT), "one that takes both publishers")
