@@ -100,7 +100,7 @@ def shifted(planes: Floats, offset: Floats, beyond: Floats) -> Floats:
 
 def recolour(image: Floats, background: Floats, busy: Bytes) -> None:
     """Map the background's colours to the frame's, in place, by trimmed least squares."""
-    free = busy[::STEP, ::STEP] <= busy.min()
+    free = busy[::STEP, ::STEP] <= busy[::STEP, ::STEP].min()
     now, usual = (planes[:3, ::STEP, ::STEP][:, free].T for planes in (image, background))
     usual, kept = np.column_stack([usual, np.ones(len(usual), np.float32)]), np.ones(len(usual), bool)
     for _ in range(2):
